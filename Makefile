@@ -1,0 +1,61 @@
+PYTHON ?= python3
+VENV := $(CURDIR)/.venv
+export PATH := $(VENV)/bin:$(PATH)
+LAB := $(VENV)/bin/python -m tests.lab
+SCENARIOS := $(notdir $(patsubst %/molecule.yml,%,$(wildcard molecule/*/molecule.yml)))
+
+.PHONY: setup lock lint sanity unit scenario test test-slow demo bench dist reference lab-shell lab-down
+
+setup: .venv/.ready
+
+.venv/.ready: requirements/installer.txt requirements/dev.txt
+	$(PYTHON) -m venv .venv
+	.venv/bin/python -m pip install --quiet --require-hashes -r requirements/installer.txt
+	.venv/bin/uv pip install --quiet --python .venv --require-hashes -r requirements/dev.txt
+	tools/link-collection .venv
+	touch $@
+
+lock: setup
+	uv pip compile --quiet --generate-hashes --no-header --no-annotate --python-version 3.11 \
+		requirements/dev.in -o requirements/dev.txt
+
+lint: setup
+	ruff check .
+	ruff format --check .
+	mypy
+	ansible-lint </dev/null
+
+sanity: setup
+	tools/sanity
+
+unit: setup
+	pytest tests/unit
+
+scenario: setup
+	$(LAB) build
+	molecule test --scenario-name $(NAME)
+
+test: lint sanity unit
+	set -e; for name in $(SCENARIOS); do $(MAKE) scenario NAME=$$name; done
+
+test-slow: setup
+	tools/test-core 2.18
+	tools/test-core 2.22
+
+demo: setup
+	$(LAB) demo
+
+bench: setup
+	python -m tests.bench
+
+dist: setup
+	ansible-galaxy collection build --force --output-path build
+
+reference: setup
+	python tools/reference.py >docs/reference.md
+
+lab-shell: setup
+	$(LAB) run bash
+
+lab-down: setup
+	$(LAB) down

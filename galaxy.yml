@@ -1,0 +1,20 @@
+---
+namespace: gpufleet
+name: cluster
+version: 0.1.0
+readme: README.md
+authors: [The gpufleet.cluster maintainers]
+description: Builds GPU and InfiniBand or RoCE Kubernetes clusters from an inventory
+license: [GPL-3.0-or-later]
+tags: [infrastructure, kubernetes, gpu, nvidia, rdma, infiniband]
+build_ignore:
+  - ".*"
+  - ansible.cfg
+  - build
+  - Makefile
+  - molecule
+  - pyproject.toml
+  - requirements
+  - site.yml
+  - tests
+  - tools

@@ -1,0 +1,76 @@
+---
+- name: Build and prove the cluster
+  hosts: kube_control_plane:kube_node
+  become: true
+  gather_facts: false
+  strategy: linear
+  vars:
+    _host: "{{ _gpufleet_plan.hosts[inventory_hostname] }}"
+    _derived: "{{ _gpufleet_plan.variables }}"
+    gpufleet_kubeconfig: "{{ _gpufleet_plan.kubeconfig }}"
+    gpufleet_disturb: "{{ _gpufleet_plan.disturb_addons }}"
+    kubeadm_node_name: "{{ _host.node_name }}"
+    kubeadm_node_address: "{{ _host.variables.kubeadm_node_address }}"
+    kubeadm_registration_taints: "{{ _host.taints }}"
+  tasks:
+    - name: Create the control plane
+      ansible.builtin.import_role:
+        name: gpufleet.cluster.kubeadm
+        tasks_from: init
+      vars:
+        kubeadm_control_plane_endpoint: "{{ _host.variables.kubeadm_control_plane_endpoint }}"
+      when: "'kube_control_plane' in group_names"
+      any_errors_fatal: true
+
+    - name: Install the pod network
+      ansible.builtin.import_role:
+        name: gpufleet.cluster.flannel
+      vars:
+        flannel_pod_subnet: "{{ _derived.flannel_pod_subnet }}"
+      run_once: true
+
+    - name: Join the workers
+      ansible.builtin.import_role:
+        name: gpufleet.cluster.kubeadm
+        tasks_from: join
+      when:
+        - not _host.joined and 'kube_control_plane' not in group_names
+        - inventory_hostname not in _gpufleet_schedule.pending
+
+    - name: Label, taint and record the nodes
+      gpufleet.cluster.cluster_nodes:
+        plan: "{{ _gpufleet_plan }}"
+        schedule: "{{ _gpufleet_schedule }}"
+      register: _gpufleet_nodes
+      run_once: true
+
+    - name: Install the GPU Operator
+      ansible.builtin.import_role:
+        name: gpufleet.cluster.gpu_operator
+      vars:
+        gpu_operator_owns_driver: "{{ _derived.gpu_operator_owns_driver }}"
+        gpu_operator_owns_toolkit: "{{ _derived.gpu_operator_owns_toolkit }}"
+        gpu_operator_driver_version: "{{ _derived.gpu_operator_driver_version }}"
+        gpu_operator_owns_nfd: "{{ _derived.gpu_operator_owns_nfd }}"
+        gpu_operator_tolerated_taints: "{{ _derived.gpu_operator_tolerated_taints }}"
+      when: "'gpu_operator' in _gpufleet_plan.addons"
+      run_once: true
+
+    - name: Install the Network Operator
+      ansible.builtin.import_role:
+        name: gpufleet.cluster.network_operator
+      vars:
+        network_operator_owns_nfd: "{{ _derived.network_operator_owns_nfd }}"
+        network_operator_tolerated_taints: "{{ _derived.network_operator_tolerated_taints }}"
+      when: "'network_operator' in _gpufleet_plan.addons"
+      run_once: true
+
+    - name: Prove the nodes
+      gpufleet.cluster.cluster_proof:
+        plan: "{{ _gpufleet_plan }}"
+        schedule: "{{ _gpufleet_schedule }}"
+        cluster_changed: >-
+          {{ [_flannel_release, _gpu_operator_release, _network_operator_release, _network_operator_policy]
+             | select('changed') | list | length > 0 }}
+        pending_addons: "{{ _gpu_operator_release.pending | default([]) }}"
+      run_once: true

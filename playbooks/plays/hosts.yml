@@ -1,0 +1,57 @@
+---
+- name: Install the host layers
+  hosts: kube_control_plane:kube_node
+  become: true
+  gather_facts: false
+  strategy: linear
+  vars:
+    _host: "{{ _gpufleet_plan.hosts[inventory_hostname] }}"
+    _derived: "{{ _host.variables }}"
+    gpufleet_disturb: "{{ _host.disturb }}"
+  pre_tasks:
+    - name: Leave out the hosts that have nothing to change
+      ansible.builtin.meta: end_host
+      when: inventory_hostname not in _gpufleet_schedule.changing
+  roles:
+    - role: gpufleet.cluster.ofed
+      when: "'rdma_nodes' in group_names"
+      vars:
+        ofed_peer_versions: "{{ _derived.ofed_peer_versions }}"
+    - role: gpufleet.cluster.nvidia_driver
+      when: "'gpu_nodes' in group_names"
+      vars:
+        nvidia_driver_peer_versions: "{{ _derived.nvidia_driver_peer_versions }}"
+    - role: gpufleet.cluster.nvidia_container_toolkit
+      when: "'gpu_nodes' in group_names"
+      vars:
+        nvidia_container_toolkit_peer_versions: "{{ _derived.nvidia_container_toolkit_peer_versions }}"
+        nvidia_container_toolkit_driver_root: "{{ _derived.nvidia_container_toolkit_driver_root }}"
+    - role: gpufleet.cluster.containerd
+      vars:
+        containerd_peer_versions: "{{ _derived.containerd_peer_versions }}"
+        containerd_nvidia_runtime: "{{ _derived.containerd_nvidia_runtime }}"
+        containerd_sandbox_image: "{{ _derived.containerd_sandbox_image }}"
+        containerd_unlimited_locked_memory: "{{ _derived.containerd_unlimited_locked_memory }}"
+    - role: gpufleet.cluster.kubeadm
+      vars:
+        kubeadm_peer_versions: "{{ _derived.kubeadm_peer_versions }}"
+        kubeadm_host_names: "{{ _derived.kubeadm_host_names }}"
+  tasks:
+    - name: Reboot one host of each hardware kind
+      ansible.builtin.reboot:
+        reboot_timeout: "{{ _gpufleet_plan.variables.gpufleet_reboot_timeout }}"
+      when: inventory_hostname in _gpufleet_schedule.first_reboots
+      any_errors_fatal: true
+
+    - name: Reboot the others
+      ansible.builtin.reboot:
+        reboot_timeout: "{{ _gpufleet_plan.variables.gpufleet_reboot_timeout }}"
+      when: inventory_hostname in _gpufleet_schedule.other_reboots
+
+    - name: Survey again, since drivers bring new devices and names
+      ansible.builtin.import_tasks: tasks/survey.yml
+      when: not ansible_check_mode
+      vars:
+        _patience: "{{ 0 if inventory_hostname in _gpufleet_schedule.pending else _gpufleet_plan.variables.gpufleet_settle_timeout }}"
+        _gpufleet_await_gpus: "{{ _patience if _host.gpu and not _gpufleet_plan.variables.gpu_operator_owns_driver else 0 }}"
+        _gpufleet_await_ports: "{{ _patience if _host.rdma else 0 }}"

@@ -1,0 +1,32 @@
+---
+- name: Survey and preflight
+  hosts: kube_control_plane:kube_node:gpu_nodes:rdma_nodes
+  become: true
+  gather_facts: false
+  strategy: linear
+  tasks:
+    - name: Survey
+      ansible.builtin.import_tasks: tasks/survey.yml
+
+    - name: Fetch the cluster's credentials
+      gpufleet.cluster.kubeconfig:
+        addresses: "{{ [ansible_host | default(inventory_hostname)] + ansible_facts.gpufleet.addresses | list }}"
+      when: ansible_facts.gpufleet.built_cluster is not none
+
+    - name: Resolve the wanted state
+      gpufleet.cluster.fleet_plan:
+        upgrading: "{{ _gpufleet_upgrading | default(false) }}"
+      register: _gpufleet_plan
+      run_once: true
+
+    - name: Dry-run the host's layers
+      gpufleet.cluster.node_preflight:
+        plan: "{{ _gpufleet_plan.hosts[inventory_hostname] }}"
+      register: _gpufleet_preflight
+
+    - name: Refuse before changing
+      gpufleet.cluster.preflight_verdict:
+        plan: "{{ _gpufleet_plan }}"
+        dry_runs: _gpufleet_preflight
+      register: _gpufleet_schedule
+      run_once: true

@@ -1,0 +1,14 @@
+from __future__ import annotations
+
+from typing import Any
+
+from ..module_utils.module import build
+from ..plugin_utils.editing import containerd
+from ..plugin_utils.editing.remote import ConfigAction
+
+
+class ActionModule(ConfigAction):
+    service = "containerd"
+
+    def edit(self, options: dict[str, Any], found: dict[str, Any]) -> dict[str, str]:
+        return containerd.edit(options["path"], found["texts"], found["version"], build(containerd.Wanted, options))

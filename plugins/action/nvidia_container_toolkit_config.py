@@ -1,0 +1,11 @@
+from __future__ import annotations
+
+from typing import Any
+
+from ..plugin_utils.editing import toolkit
+from ..plugin_utils.editing.remote import ConfigAction
+
+
+class ActionModule(ConfigAction):
+    def edit(self, options: dict[str, Any], found: dict[str, Any]) -> dict[str, str]:
+        return toolkit.edit(options["path"], found["texts"], options["driver_root"])

@@ -1,0 +1,40 @@
+from __future__ import annotations
+
+from dataclasses import asdict
+from typing import Any
+
+from ..module_utils.errors import Refusal
+from ..module_utils.host import Host
+from ..plugin_utils import report
+from ..plugin_utils.action import Action
+from ..plugin_utils.data import plain
+from ..plugin_utils.planning import compatibility, inventory, schedule
+
+
+class ActionModule(Action):
+    def perform(self, options: dict[str, Any], task_vars: dict[str, Any]) -> dict[str, Any]:
+        plan, runs, surveys = options["plan"], {}, {}
+        problems, warnings = plan["problems"], plan["cautions"]
+        for host in task_vars["ansible_play_hosts"]:
+            variables = task_vars["hostvars"][host]
+            run = runs[host] = schedule.DryRun(**plain(variables[options["dry_runs"]]["dry_run"], host))
+            survey = surveys[host] = inventory.survey_of(variables)
+            uses = {"gpu_operator": plan["hosts"][host]["gpu"], "network_operator": plan["hosts"][host]["rdma"]}
+            addons = {addon: version for addon, version in plan["addon_versions"].items() if uses.get(addon)}
+            found = {"kubeadm": plan["kubernetes_version"], "cgroup": str(survey.cgroup_version), **run.versions}
+            broken, unsupported = compatibility.check({**found, **addons})
+            problems.setdefault(host, []).extend(run.problems + broken)
+            warnings.setdefault(host, []).extend(unsupported)
+        for warning in report.by_cause(warnings):
+            self._display.warning(warning)
+        lines = report.by_cause(problems)
+        if lines:
+            raise Refusal("\n".join(["Nothing was changed. Put these right first:", *(f"- {line}" for line in lines)]))
+        order = schedule.make(runs, surveys, Host().peek("/proc/sys/kernel/random/boot_id"))
+        reboots = {
+            host: [f"reboot, as {' and '.join(runs[host].reboot)}"]
+            for host in order.first_reboots + order.other_reboots
+        }
+        for line in report.by_cause(reboots):
+            self._display.display(line)
+        return {"changed": False, **asdict(order)}

@@ -1,0 +1,68 @@
+"""The running containerd: its files, and restarting it."""
+
+from __future__ import annotations
+
+import os
+import re
+
+from . import redact, services
+from .errors import Refusal, tail
+from .files import FollowUp
+from .host import Host, wait_until
+from .steps import Disturbs
+
+HEALTH_SECONDS = 30
+
+
+def restart(host: Host) -> FollowUp:
+    def run() -> None:
+        host.run("systemctl", "daemon-reload")
+        host.execute(["systemctl", "reset-failed", "containerd"])
+        status = host.execute(["systemctl", "restart", "containerd"])[0]
+        if status or not wait_until(lambda: host.ask("ctr", "plugins", "ls"), HEALTH_SECONDS) or _failed_cri(host):
+            lines = services.journal(host, "containerd").splitlines()
+            errors = [line for line in lines if re.search(r"^containerd: |failed to load plugin|level=fatal", line)]
+            raise Refusal("containerd did not come back healthy:\n" + redact.config("\n".join((errors or lines)[-3:])))
+
+    return FollowUp("restart-containerd", "restart containerd", run, Disturbs.RESTART)
+
+
+def _failed_cri(host: Host) -> bool:
+    """containerd runs on happily when its CRI plugin has failed."""
+    rows = [line.split() for line in host.ask("ctr", "plugins", "ls").splitlines()]
+    return any(row[-1] == "error" for row in rows if row[1] == "cri" or ".cri." in row[0])
+
+
+def validate(host: Host, path: str) -> None:
+    status, _output, errors = host.execute(["containerd", "--config", path, "config", "dump"])
+    if status:
+        raise Refusal(
+            f"containerd rejects the edited config, so nothing was changed:\n{redact.config(tail(errors, 3))}"
+        )
+
+
+def config_patterns(path: str, text: str) -> list[str]:
+    """Globs for every other file that a config may bring in. The controller, which has a TOML parser, narrows them."""
+    code = re.sub(r"(?m)^\s*#.*", "", text)
+    quoted = r"""["']([^"'\n]+)["']"""
+    listed = " ".join(re.findall(r"(?m)^\s*imports\s*=\s*\[([^\]]*)\]", code))
+    imports = [os.path.normpath(os.path.join(os.path.dirname(path), name)) for name in re.findall(quoted, listed)]
+    folders = [folder for found in re.findall(rf"config_path\s*=\s*{quoted}", code) for folder in found.split(":")]
+    return imports + [f"{folder}/*/hosts.toml" for folder in [*folders, f"{os.path.dirname(path)}/certs.d"]]
+
+
+def read_files(host: Host, path: str) -> dict[str, str]:
+    texts: dict[str, str] = {}
+    waiting = [path, *host.glob(f"{os.path.dirname(path)}/certs.d/*/hosts.toml")]
+    while waiting:
+        name = waiting.pop()
+        text = None if name in texts else host.read(name)
+        if text is not None:
+            texts[name] = text
+            if not name.endswith("/hosts.toml"):
+                waiting += [found for pattern in config_patterns(name, text) for found in host.glob(pattern)]
+    return texts
+
+
+def owes_restart(host: Host) -> bool:
+    return host.exists(restart(host).note)

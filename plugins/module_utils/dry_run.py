@@ -1,0 +1,38 @@
+"""All of a host's layers, planned and not applied: the same code as the roles run, so preflight cannot disagree."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from . import configs, redact
+from .errors import Refusal
+from .host import Host
+from .layers.containerd import Containerd
+from .layers.kubeadm_host import KubeadmHost
+from .layers.nvidia_driver import NvidiaDriver
+from .layers.ofed import Ofed
+from .layers.toolkit import Toolkit
+from .module import build
+from .steps import Disturbs, converge, tolerance
+
+LAYERS = (Ofed, NvidiaDriver, Toolkit, Containerd, KubeadmHost)
+
+
+def of_layers(host: Host, request: Mapping[str, Any]) -> dict[str, Any]:
+    found: dict[str, Any] = {"problems": [], "steps": [], "pending": [], "reboot": [], "versions": {}, "configs": {}}
+    for layer in (layer for layer in LAYERS if layer.role in request["layers"]):
+        try:
+            plan = build(layer, {**request, **request["layers"][layer.role]}).plan(host)
+            result = converge(host, plan, disturb=request["disturb"], check_mode=True)
+            for key in ("steps", "pending", "reboot"):
+                found[key] += result[key]
+            if plan.version:
+                found["versions"][layer.role] = plan.version
+            if layer.role in request["configs"]:
+                service = layer.role if layer is Containerd else None
+                found["configs"][layer.role] = configs.read(host, request["configs"][layer.role], service)
+        except Refusal as refusal:
+            found["problems"].append(redact.urls(str(refusal)))
+    limit, found["held_back_because"] = tolerance(host, request["disturb"])
+    return {**found, "may_restart": limit >= Disturbs.RESTART}

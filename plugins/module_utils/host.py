@@ -1,0 +1,163 @@
+"""The seam through which host-side code touches files, commands and the network."""
+
+from __future__ import annotations
+
+import fcntl
+import os
+import re
+import shlex
+import shutil
+import subprocess
+import tempfile
+import time
+from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property
+from pathlib import Path
+
+from ansible.module_utils.urls import open_url
+
+from .errors import Refusal, tail
+
+MAX_CONFIG_BYTES = 256 * 1024
+JOB_LOCK = "/run/gpufleet/job.lock"
+SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+
+
+class Host:
+    def __init__(self, root: str = "/") -> None:
+        self.root = Path(root)
+
+    def path(self, path: str) -> Path:
+        return self.root / path.lstrip("/")
+
+    def exists(self, path: str) -> bool:
+        return os.path.exists(self.path(path))
+
+    def glob(self, pattern: str) -> list[str]:
+        return sorted(f"/{found.relative_to(self.root)}" for found in self.root.glob(pattern.lstrip("/")))
+
+    def peek(self, path: str) -> str:
+        """A kernel file or a marker: empty if it cannot be read, as many sysfs files cannot."""
+        try:
+            return self.path(path).read_text(errors="replace").strip()
+        except OSError:
+            return ""
+
+    def read(self, path: str) -> str | None:
+        """A file that we may write back, or None if there is none."""
+        try:
+            if self.path(path).stat().st_size > MAX_CONFIG_BYTES:
+                raise Refusal(f"{path} is larger than {MAX_CONFIG_BYTES // 1024} KiB. Shorten it.")
+            return self.path(path).read_text(encoding="utf-8-sig")
+        except FileNotFoundError:
+            return None
+        except UnicodeDecodeError as error:
+            raise Refusal(f"{path} is not UTF-8 (byte {error.start}). Save it as UTF-8.") from None
+        except OSError as error:
+            raise Refusal(f"Cannot read {path}: {error.strerror}.") from None
+
+    def write(self, path: str, content: str | bytes, mode: int = 0o644) -> None:
+        """Writes atomically, through links. A file that exists keeps its owner, mode and labels."""
+        target = self.path(path).resolve()
+        target.parent.mkdir(parents=True, exist_ok=True)
+        handle, draft = tempfile.mkstemp(dir=target.parent, prefix=".gpufleet-")
+        try:
+            with os.fdopen(handle, "wb") as file:
+                if target.exists():
+                    os.chown(draft, target.stat().st_uid, target.stat().st_gid)
+                    shutil.copystat(target, draft)
+                else:
+                    os.chmod(draft, mode)
+                file.write(content.encode() if isinstance(content, str) else content)
+                file.flush()
+                os.fsync(handle)
+            os.replace(draft, target)
+        finally:
+            Path(draft).unlink(missing_ok=True)
+
+    def back_up(self, path: str) -> str | None:
+        if not self.exists(path):
+            return None
+        backup = f"{path}.gpufleet-{time.strftime('%Y%m%dT%H%M%S')}~"
+        self.write(backup, self.path(path).read_bytes(), 0o600)
+        return backup
+
+    def remove(self, path: str) -> None:
+        self.path(path).unlink(missing_ok=True)
+
+    def execute(self, command: Sequence[str], timeout: float | None = None) -> tuple[int, str, str]:
+        environment = {**os.environ, "LC_ALL": "C", "PATH": SYSTEM_PATH}
+        try:
+            done = subprocess.run(
+                command,
+                stdin=subprocess.DEVNULL,
+                capture_output=True,
+                encoding="utf-8",
+                errors="replace",
+                env=environment,
+                timeout=timeout,
+                check=False,
+            )
+        except FileNotFoundError:
+            return 127, "", f"{command[0]} is not installed"
+        except subprocess.TimeoutExpired:
+            return 124, "", f"{command[0]} did not answer within {timeout} s"
+        return done.returncode, done.stdout, done.stderr
+
+    def has_program(self, name: str) -> bool:
+        return any(self.exists(f"{folder}/{name}") for folder in SYSTEM_PATH.split(":"))
+
+    def run(self, *command: str) -> str:
+        status, output, errors = self.execute(command)
+        if status:
+            raise Refusal(f"`{shlex.join(command)}` failed:\n{tail(output + errors)}")
+        return output
+
+    def ask(self, *command: str) -> str:
+        """A command's output, or nothing if it fails."""
+        status, output, _errors = self.execute(command, timeout=60)
+        return "" if status else output.strip()
+
+    def run_job(self, name: str, commands: Sequence[Sequence[str]], environment: Mapping[str, str]) -> None:
+        """Runs commands under systemd, so that they finish even if SSH or the controller goes away."""
+        script, log = f"/run/gpufleet/{name}.sh", f"/var/log/gpufleet/{name}.log"
+        lines = [f"exec >{log} 2>&1", f"rm {script}", f"export LC_ALL=C PATH={SYSTEM_PATH}"]
+        lines += [f"export {key}={shlex.quote(value)}" for key, value in environment.items()]
+        self.write(script, "\n".join([*lines, *map(shlex.join, commands), ""]), 0o600)
+        self.write(log, "", 0o600)
+        unit = ["systemd-run", "--quiet", "--wait", "--collect", f"--unit=gpufleet-{name}"]
+        status, _output, errors = self.execute([*unit, "flock", JOB_LOCK, "sh", "-e", script])
+        if status:
+            raise Refusal(f"{name} failed. The end of {log}:\n{tail(self.peek(log) or errors)}")
+
+    def await_jobs(self) -> None:
+        """Waits for a job that a killed run left going."""
+        if os.access(self.path(JOB_LOCK), os.R_OK):
+            with self.path(JOB_LOCK).open() as lock:
+                fcntl.flock(lock, fcntl.LOCK_SH)
+
+    def download(self, url: str) -> bytes:
+        return bytes(open_url(url, timeout=30).read())
+
+    @cached_property
+    def kernel(self) -> str:
+        return self.peek("/proc/sys/kernel/osrelease")
+
+    @cached_property
+    def system(self) -> dict[str, str]:
+        release = dict(re.findall(r"""^(\w+)=["']?([^"'\n]*)""", self.peek("/etc/os-release"), re.MULTILINE))
+        return {
+            "id": release.get("ID", ""),
+            "version": release.get("VERSION_ID", ""),
+            "codename": release.get("VERSION_CODENAME", ""),
+            "architecture": os.uname().machine,
+        }
+
+
+def wait_until(condition: Callable[[], object], seconds: float, interval: float = 0.2) -> bool:
+    deadline = time.monotonic() + seconds
+    while not condition():
+        if time.monotonic() >= deadline:
+            return False
+        time.sleep(interval)
+    return True

@@ -1,0 +1,83 @@
+"""What kubeadm asks of a host: kernel settings, no swap, a way to the control plane, and its packages."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import partial
+
+from .. import catalog, files, kernel, occupancy, services, versions
+from ..errors import Refusal
+from ..host import Host
+from ..packages import Packages, PackageSet
+from ..steps import Disturbs, Plan, Step
+from .base import Layer
+
+MODULES = ["overlay", "br_netfilter"]
+SETTINGS = {
+    "net.ipv4.ip_forward": 1,
+    "net.bridge.bridge-nf-call-iptables": 1,
+    # The device plugins and NFD run out of the default 128.
+    "fs.inotify.max_user_instances": 8192,
+}
+MARK = "# gpufleet.cluster"
+# cloud-init writes /etc/hosts afresh from this at every boot, where it is told to manage it.
+CLOUD_INIT_HOSTS = "/etc/cloud/templates/hosts.debian.tmpl"
+
+
+def without_swap(fstab: str) -> str:
+    return re.sub(r"(?m)^(?=[ \t]*[^#\s]\S*[ \t]+\S+[ \t]+swap\b)", f"{MARK}: ", fstab)
+
+
+def with_host_names(names: Mapping[str, str], hosts: str) -> str:
+    ours = [f"{address} {name} {MARK}" for name, address in names.items()]
+    lines = hosts.split("\n")
+    if [line for line in lines if line.endswith(MARK)] == ours:
+        return hosts
+    kept = "\n".join(line for line in lines if not line.endswith(MARK))
+    return kept + "\n" * (kept[-1:] not in ("", "\n")) + "".join(f"{line}\n" for line in ours)
+
+
+@dataclass(frozen=True)
+class KubeadmHost(Layer):
+    role = "kubeadm"
+
+    host_names: Mapping[str, str] = field(default_factory=dict)
+
+    def plan(self, host: Host) -> Plan:
+        steps = kernel.load_at_boot(host, "kubernetes", MODULES) + kernel.load_now(host, MODULES)
+        steps += kernel.raise_settings(host, "kubernetes", SETTINGS)
+        for path in ["/etc/hosts", *filter(host.exists, [CLOUD_INIT_HOSTS])] if self.host_names else []:
+            steps += files.edit_file(host, path, partial(with_host_names, self.host_names))
+        plan = self._install(host)
+        plan.steps = steps + _turn_swap_off(host) + plan.steps + services.enable(host, "kubelet", start=False)
+        return plan
+
+    def _install(self, host: Host) -> Plan:
+        packages, names = Packages(host), catalog.PACKAGES[self.role]
+        installed = packages.version_of(names)
+        joined = occupancy.cluster_membership(host)
+        if joined and installed and not versions.matches(installed, self.version):
+            raise Refusal(
+                f"it runs Kubernetes {versions.upstream(installed)}, and changing a node's version is not supported. "
+                f'Set kubeadm_version: "{versions.series(installed)}", or leave it out.'
+            )
+        # Packages that were lying on a new host give way to the cluster's version.
+        keep = installed if joined or not self.peer_versions else None
+        version = self.choose(keep, catalog.DEFAULT_VERSIONS["kubernetes"])
+        vendor = self.vendor(packages, version)
+        return packages.plan(PackageSet(self.role, names, version, vendor, family=catalog.FAMILIES[self.role]))
+
+
+def _turn_swap_off(host: Host) -> list[Step]:
+    steps = files.edit_file(host, "/etc/fstab", without_swap)
+    if len(host.peek("/proc/swaps").splitlines()) > 1:
+
+        def apply() -> None:
+            # Swap also comes from generators and units that fstab does not know.
+            host.run("systemctl", "mask", "--no-reload", "swap.target")
+            host.run("swapoff", "--all")
+
+        steps.append(Step("turn swap off", apply, Disturbs.RESTART))
+    return steps

@@ -1,0 +1,71 @@
+"""Connects a plan to an AnsibleModule."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import fields
+from typing import Any, TypeVar
+
+from ansible.module_utils.basic import AnsibleModule
+
+from . import redact, versions
+from .errors import Refusal
+from .host import Host
+from .layers.base import Layer
+from .steps import Plan, converge
+
+Options = TypeVar("Options")
+
+LAYER_OPTIONS: dict[str, dict[str, Any]] = {
+    "version": {"type": "raw"},
+    "peer_versions": {"type": "list", "elements": "str", "default": []},
+    "repository": {"type": "str", "required": True},
+    "key_url": {"type": "str", "no_log": False},
+    "proxy": {"type": "str", "no_log": True},
+    "no_proxy": {"type": "list", "elements": "str", "default": []},
+    "disturb": {"type": "bool", "default": False},
+}
+REGISTRATION_OPTIONS: dict[str, dict[str, Any]] = {
+    "node_name": {"type": "str", "required": True},
+    "node_address": {"type": "str", "required": True},
+    "taints": {"type": "list", "elements": "dict", "default": []},
+}
+
+
+def build(kind: type[Options], values: Mapping[str, Any]) -> Options:
+    return kind(**{field.name: values[field.name] for field in fields(kind) if field.name in values})  # type: ignore[arg-type]
+
+
+@contextmanager
+def running(module: AnsibleModule, root: str = "/") -> Iterator[Host]:
+    os.umask(0o022)
+    if module.params.get("proxy"):
+        proxy, direct = module.params["proxy"], ",".join(module.params["no_proxy"])
+        os.environ.update(http_proxy=proxy, https_proxy=proxy, no_proxy=direct)
+    host = Host(root)
+    try:
+        host.await_jobs()
+        yield host
+    except Refusal as refusal:
+        module.fail_json(msg=redact.urls(str(refusal)))
+    except OSError as error:
+        module.fail_json(msg=f"{error}." + " Run with become: true." * isinstance(error, PermissionError))
+
+
+def run_plan(module: AnsibleModule, make_plan: Callable[[Host], Plan]) -> None:
+    with running(module) as host:
+        disturb = bool(module.params.get("disturb"))
+        result = converge(host, make_plan(host), disturb=disturb, check_mode=module.check_mode)
+        if result["pending"]:
+            module.warn(f"Left pending, because {result['held_back_because']}: {'; '.join(result['pending'])}")
+        module.exit_json(**result)
+
+
+def run_layer(module: AnsibleModule, layer: type[Layer]) -> None:
+    def make_plan(host: Host) -> Plan:
+        version = versions.text(module.params["version"], "version")
+        return build(layer, {**module.params, "version": version}).plan(host)
+
+    run_plan(module, make_plan)

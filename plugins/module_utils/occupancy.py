@@ -1,0 +1,69 @@
+"""Who is using a host: a cluster, or processes on its GPUs."""
+
+from __future__ import annotations
+
+import base64
+import contextlib
+import os
+import re
+from dataclasses import dataclass
+
+from .host import Host
+
+KUBELET_KUBECONFIG = "/etc/kubernetes/kubelet.conf"
+KUBEADM_AUTHORITY = "/etc/kubernetes/pki/ca.crt"
+CLUSTER_STAMP = "/var/lib/gpufleet/cluster.json"
+UNFINISHED_INIT = "/var/lib/gpufleet/unfinished/cluster.json"
+MEMBERSHIP_FILES = {
+    "rke": "/etc/kubernetes/ssl/kubecfg-kube-node.yaml",
+    "rke2": "/var/lib/rancher/rke2/agent/kubelet.kubeconfig",
+    "k3s": "/var/lib/rancher/k3s/agent/kubelet.kubeconfig",
+    "microk8s": "/var/snap/microk8s/current/credentials/kubelet.config",
+    "kubeadm": KUBELET_KUBECONFIG,
+    "kubelet": "/var/lib/kubelet/kubeconfig",
+}
+# The driver's own daemons, as /proc/PID/comm cuts their names.
+DRIVER_DAEMONS = {"nvidia-persiste", "nv-fabricmanage", "nv-hostengine", "nvidia-smi", "nvidia-imex", "dcgm-exporter"}
+
+
+@dataclass(frozen=True)
+class GpuProcess:
+    pid: str
+    name: str
+    contained: bool
+
+    def __str__(self) -> str:
+        return f"{self.name} ({self.pid})"
+
+
+def cluster_membership(host: Host) -> str | None:
+    """The kind of cluster that the host is in. A control plane whose `kubeadm init` never finished is in none."""
+    if host.exists(UNFINISHED_INIT):
+        return None
+    return next((kind for kind, path in MEMBERSHIP_FILES.items() if host.exists(path)), None)
+
+
+def authority(host: Host) -> str:
+    """The certificate of the cluster that the host's kubelet trusts, as PEM."""
+    embedded = re.search(r"certificate-authority-data: (\S+)", host.peek(KUBELET_KUBECONFIG))
+    return base64.b64decode(embedded[1]).decode().strip() if embedded else host.peek(KUBEADM_AUTHORITY)
+
+
+def gpu_processes(host: Host) -> list[GpuProcess]:
+    if not host.exists("/dev/nvidiactl"):
+        return []
+    found = []
+    for pid in filter(str.isdigit, os.listdir(host.path("/proc"))):
+        with contextlib.suppress(OSError):  # It has exited.
+            name = host.peek(f"/proc/{pid}/comm")
+            if name not in DRIVER_DAEMONS and any(map(_is_gpu, os.scandir(host.path(f"/proc/{pid}/fd")))):
+                contained = re.search("docker|containerd|kubepods|libpod", host.peek(f"/proc/{pid}/cgroup"))
+                found.append(GpuProcess(pid, name, bool(contained)))
+    return found
+
+
+def _is_gpu(descriptor: os.DirEntry[str]) -> bool:
+    try:
+        return bool(re.fullmatch(r"/dev/nvidia\d+", os.readlink(descriptor)))
+    except OSError:
+        return False

@@ -1,0 +1,108 @@
+"""Everything that the controller needs to know of a host, in one reading."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from . import hardware, kernel, network, nvidia_smi, occupancy, services, topology, versions
+from .hardware import Gpu, Hca, PciDevice, Port
+from .host import Host
+from .nvidia_smi import DriverGpu, DriverReport
+
+FABRIC_MANAGER = "nvidia-fabricmanager"
+VERSION_COMMANDS = {
+    "containerd": ["containerd", "--version"],
+    "kubeadm": ["kubelet", "--version"],
+    "nvidia_driver": ["modinfo", "-F", "version", "nvidia"],
+    "nvidia_container_toolkit": ["dpkg-query", "--show", "--showformat=${Version}", "nvidia-container-toolkit"],
+    "ofed": ["dpkg-query", "--show", "--showformat=${Version}", "doca-ofed"],
+}
+
+
+@dataclass
+class Survey:
+    gpus: list[Gpu] = field(default_factory=list)
+    hcas: list[Hca] = field(default_factory=list)
+    nvswitches: list[PciDevice] = field(default_factory=list)
+    system: dict[str, str] = field(default_factory=dict)
+    kernel: str = ""
+    boot_id: str = ""
+    cgroup_version: int = 2
+    default_interface: str | None = None
+    addresses: dict[str, str] = field(default_factory=dict)
+    # By role name.
+    versions: dict[str, str] = field(default_factory=dict)
+    driver: DriverReport | None = None
+    fabric_manager_active: bool = False
+    reboot_reasons: dict[str, str] = field(default_factory=dict)
+    membership: str | None = None
+    cluster_authority: str = ""
+    # What `kubeadm_init` noted, on a control plane that it made.
+    built_cluster: dict[str, Any] | None = None
+    unfinished_init: bool = False
+
+    @classmethod
+    def from_facts(cls, facts: Mapping[str, Any]) -> Survey:
+        driver = facts["driver"]
+        parts = {
+            "gpus": [Gpu(**gpu) for gpu in facts["gpus"]],
+            "hcas": [Hca(**{**hca, "ports": [Port(**port) for port in hca["ports"]]}) for hca in facts["hcas"]],
+            "nvswitches": [PciDevice(**device) for device in facts["nvswitches"]],
+            "driver": driver and DriverReport(**{**driver, "gpus": [DriverGpu(**gpu) for gpu in driver["gpus"]]}),
+        }
+        return cls(**{**facts, **parts})
+
+    @property
+    def compute_hcas(self) -> list[Hca]:
+        return [hca for hca in self.hcas if hca.role == "compute"]
+
+    @property
+    def has_fabric(self) -> bool:
+        return bool(self.gpus) and (bool(self.nvswitches) or any(hca.role == "nvswitch" for hca in self.hcas))
+
+    @property
+    def hardware_kind(self) -> str:
+        models = sorted(f"{device.vendor_id}:{device.device_id}" for device in [*self.gpus, *self.hcas])
+        return " ".join([*self.system.values(), *(f"{models.count(model)}x{model}" for model in sorted(set(models)))])
+
+
+def take(host: Host, management_addresses: Sequence[str], hca_roles: Mapping[str, str], *, live: bool) -> Survey:
+    """Runs commands only if `live`: a captured root has none."""
+    devices = hardware.read_pci(host)
+    survey = Survey(
+        gpus=hardware.gpus(devices),
+        hcas=hardware.hcas(host, devices),
+        nvswitches=hardware.nvswitches(devices),
+        system=host.system,
+        kernel=host.kernel,
+        boot_id=host.peek("/proc/sys/kernel/random/boot_id"),
+        cgroup_version=2 if host.exists("/sys/fs/cgroup/cgroup.controllers") else 1,
+        default_interface=network.default_interface(host),
+        membership=occupancy.cluster_membership(host),
+        cluster_authority=occupancy.authority(host),
+        built_cluster=json.loads(host.peek(occupancy.CLUSTER_STAMP) or "null"),
+        unfinished_init=host.exists(occupancy.UNFINISHED_INIT),
+    )
+    if live:
+        _ask_programs(host, survey)
+    uplinks = [survey.default_interface, *map(survey.addresses.get, management_addresses)]
+    topology.assign_roles(survey.hcas, survey.gpus, network.underlying(host, filter(None, uplinks)), hca_roles)
+    return survey
+
+
+def installed_version(host: Host, role: str) -> str | None:
+    return next(filter(None, map(versions.upstream, host.ask(*VERSION_COMMANDS[role]).split())), None)
+
+
+def _ask_programs(host: Host, survey: Survey) -> None:
+    survey.addresses = network.addresses(host)
+    found = {role: installed_version(host, role) for role in VERSION_COMMANDS}
+    survey.versions = {role: version for role, version in found.items() if version}
+    survey.reboot_reasons = kernel.reboot_reasons(host)
+    # Without this guard nvidia-smi would load the driver, which is a change.
+    if survey.gpus and kernel.is_loaded(host, "nvidia"):
+        survey.driver = nvidia_smi.query(host)
+    survey.fabric_manager_active = survey.has_fabric and services.is_active(host, FABRIC_MANAGER)

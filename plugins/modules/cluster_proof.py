@@ -1,0 +1,38 @@
+#!/usr/bin/python
+# Copyright: the gpufleet.cluster maintainers
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: cluster_proof
+short_description: Prove the nodes and show the cluster
+description:
+  - The playbooks' own step; its options may change.
+author: The gpufleet.cluster maintainers (!UNKNOWN)
+options:
+  plan:
+    description: The result of M(gpufleet.cluster.fleet_plan).
+    type: dict
+    required: true
+  schedule:
+    description: The result of M(gpufleet.cluster.preflight_verdict).
+    type: dict
+    required: true
+  cluster_changed:
+    description: Whether a release or the policy has changed.
+    type: bool
+    default: false
+  pending_addons:
+    description: Changes of releases that were left pending.
+    type: list
+    elements: str
+    default: []
+"""
+
+EXAMPLES = r"""
+- name: Prove the nodes and show the cluster
+  gpufleet.cluster.cluster_proof:
+    plan: "{{ _gpufleet_plan }}"
+    schedule: "{{ _gpufleet_schedule }}"
+"""

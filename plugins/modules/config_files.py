@@ -1,0 +1,78 @@
+#!/usr/bin/python
+# Copyright: the gpufleet.cluster maintainers
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: config_files
+short_description: Read or replace config files
+description:
+  - The host's half of M(gpufleet.cluster.containerd_config) and its kin. Its result is not redacted.
+  - The playbooks' own step; its options may change.
+author: The gpufleet.cluster maintainers (!UNKNOWN)
+options:
+  read:
+    description: A file to return.
+    type: path
+  write:
+    description: Files to replace, each with C(path), C(text) and the digest C(read_as).
+    type: list
+    elements: dict
+    default: []
+  service:
+    description: The service that owns the files.
+    type: str
+    choices: [containerd]
+  disturb:
+    description: Whether a host that is in a cluster may be disturbed. Drain it first.
+    type: bool
+    default: false
+"""
+
+EXAMPLES = r"""
+- name: Read or replace config files
+  gpufleet.cluster.config_files:
+    read: /etc/containerd/config.toml
+"""
+
+RETURN = r"""
+steps:
+  description: What was done, or in check mode would be.
+  type: list
+  returned: success
+pending:
+  description: What was left, because it would disturb a host that is in use.
+  type: list
+  returned: success
+disturbs:
+  description: The most that the whole change would disturb, which is C(none), C(restart) or C(reboot).
+  type: str
+  returned: success
+"""
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ..module_utils import configs
+from ..module_utils.files import Edit
+from ..module_utils.module import run_plan, running
+
+
+def main() -> None:
+    options = {
+        "read": {"type": "path"},
+        "write": {"type": "list", "elements": "dict", "default": []},
+        "service": {"type": "str", "choices": ["containerd"]},
+        "disturb": {"type": "bool", "default": False},
+    }
+    # Ansible would log the files' text to the host's syslog.
+    module = AnsibleModule(options, supports_check_mode=True, no_log=True)
+    service = module.params["service"]
+    if module.params["read"]:
+        with running(module) as host:
+            module.exit_json(changed=False, **configs.read(host, module.params["read"], service))
+    run_plan(module, lambda host: configs.plan(host, [Edit(**edit) for edit in module.params["write"]], service))
+
+
+if __name__ == "__main__":
+    main()

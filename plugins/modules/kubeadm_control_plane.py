@@ -1,0 +1,91 @@
+#!/usr/bin/python
+# Copyright: the gpufleet.cluster maintainers
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: kubeadm_control_plane
+short_description: Create a cluster
+description: Runs C(kubeadm init) once, and finishes one that was cut short. A host in another cluster is refused.
+author: The gpufleet.cluster maintainers (!UNKNOWN)
+extends_documentation_fragment: [gpufleet.cluster.registration]
+options:
+  cluster_name:
+    description: The cluster's name.
+    type: str
+    default: gpufleet
+  control_plane_endpoint:
+    description: The name and port by which nodes reach the API.
+    type: str
+    required: true
+  pod_subnet:
+    description: The pods' network.
+    type: str
+    default: 10.244.0.0/16
+  service_subnet:
+    description: The services' network.
+    type: str
+    default: 10.96.0.0/12
+  cluster_config:
+    description: Merged last over kubeadm's ClusterConfiguration.
+    type: dict
+    default: {}
+  kubelet_config:
+    description: Merged last over the KubeletConfiguration.
+    type: dict
+    default: {}
+  kube_proxy_config:
+    description: Merged last over the KubeProxyConfiguration.
+    type: dict
+    default: {}
+"""
+
+EXAMPLES = r"""
+- name: Create a cluster
+  gpufleet.cluster.kubeadm_control_plane:
+    node_name: cp-1
+    node_address: 192.0.2.11
+    control_plane_endpoint: api.example.com:6443
+"""
+
+RETURN = r"""
+steps:
+  description: What was done, or in check mode would be.
+  type: list
+  returned: success
+pending:
+  description: What was left, because it would disturb a host that is in use.
+  type: list
+  returned: success
+disturbs:
+  description: The most that the whole change would disturb, which is C(none), C(restart) or C(reboot).
+  type: str
+  returned: success
+"""
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ..module_utils.kubeadm import ClusterSettings, Registration, plan_init
+from ..module_utils.module import REGISTRATION_OPTIONS, build, run_plan
+
+
+def main() -> None:
+    options = {
+        **REGISTRATION_OPTIONS,
+        "cluster_name": {"type": "str", "default": "gpufleet"},
+        "control_plane_endpoint": {"type": "str", "required": True},
+        "pod_subnet": {"type": "str", "default": "10.244.0.0/16"},
+        "service_subnet": {"type": "str", "default": "10.96.0.0/12"},
+        "cluster_config": {"type": "dict", "default": {}},
+        "kubelet_config": {"type": "dict", "default": {}},
+        "kube_proxy_config": {"type": "dict", "default": {}},
+    }
+    module = AnsibleModule(options, supports_check_mode=True)
+    run_plan(
+        module, lambda host: plan_init(host, build(Registration, module.params), build(ClusterSettings, module.params))
+    )
+
+
+if __name__ == "__main__":
+    main()

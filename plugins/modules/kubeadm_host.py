@@ -1,0 +1,65 @@
+#!/usr/bin/python
+# Copyright: the gpufleet.cluster maintainers
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: kubeadm_host
+short_description: Prepare a host for kubeadm
+description: Sets up kernel modules and settings, turns swap off, and installs and holds kubelet, kubeadm and
+  kubectl.
+author: The gpufleet.cluster maintainers (!UNKNOWN)
+extends_documentation_fragment: [gpufleet.cluster.layer]
+options:
+  host_names:
+    description: Names and their addresses, for C(/etc/hosts).
+    type: dict
+    default: {}
+"""
+
+EXAMPLES = r"""
+- name: Prepare a host for kubeadm
+  gpufleet.cluster.kubeadm_host:
+    repository: https://pkgs.k8s.io/core:/stable:
+"""
+
+RETURN = r"""
+steps:
+  description: What was done, or in check mode would be.
+  type: list
+  returned: success
+pending:
+  description: What was left, because it would disturb a host that is in use.
+  type: list
+  returned: success
+disturbs:
+  description: The most that the whole change would disturb, which is C(none), C(restart) or C(reboot).
+  type: str
+  returned: success
+reboot:
+  description: Why the host needs a reboot. The module never reboots.
+  type: list
+  returned: success
+version:
+  description: The version that the host has afterwards.
+  type: str
+  returned: success
+"""
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ..module_utils.layers.kubeadm_host import KubeadmHost
+from ..module_utils.module import LAYER_OPTIONS, run_layer
+
+
+def main() -> None:
+    options = {
+        **LAYER_OPTIONS,
+        "host_names": {"type": "dict", "default": {}},
+    }
+    run_layer(AnsibleModule(options, supports_check_mode=True), KubeadmHost)
+
+
+if __name__ == "__main__":
+    main()

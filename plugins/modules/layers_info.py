@@ -1,0 +1,77 @@
+#!/usr/bin/python
+# Copyright: the gpufleet.cluster maintainers
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: layers_info
+short_description: Dry-run all of a host's layers
+description:
+  - Finds every step and every refusal in one call. Its result is not redacted.
+  - The playbooks' own step; its options may change.
+author: The gpufleet.cluster maintainers (!UNKNOWN)
+options:
+  layers:
+    description: Each role's options.
+    type: dict
+    required: true
+  configs:
+    description: By role, the config to return.
+    type: dict
+    default: {}
+  proxy:
+    description: The HTTP proxy.
+    type: str
+  no_proxy:
+    description: Names and networks that are reached without the proxy.
+    type: list
+    elements: str
+    default: []
+  disturb:
+    description: Whether a host that is in a cluster may be disturbed. Drain it first.
+    type: bool
+    default: false
+"""
+
+EXAMPLES = r"""
+- name: Dry-run all of a host's layers
+  gpufleet.cluster.layers_info:
+    layers:
+      ofed: {source: inbox}
+"""
+
+RETURN = r"""
+steps:
+  description: What was done, or in check mode would be.
+  type: list
+  returned: success
+pending:
+  description: What was left, because it would disturb a host that is in use.
+  type: list
+  returned: success
+disturbs:
+  description: The most that the whole change would disturb, which is C(none), C(restart) or C(reboot).
+  type: str
+  returned: success
+"""
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ..module_utils import dry_run
+from ..module_utils.module import LAYER_OPTIONS, running
+
+
+def main() -> None:
+    options = {
+        "layers": {"type": "dict", "required": True},
+        "configs": {"type": "dict", "default": {}},
+        **{name: LAYER_OPTIONS[name] for name in ("proxy", "no_proxy", "disturb")},
+    }
+    module = AnsibleModule(options, supports_check_mode=True)
+    with running(module) as host:
+        module.exit_json(changed=False, **dry_run.of_layers(host, module.params))
+
+
+if __name__ == "__main__":
+    main()

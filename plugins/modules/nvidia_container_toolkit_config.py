@@ -1,0 +1,42 @@
+#!/usr/bin/python
+# Copyright: the gpufleet.cluster maintainers
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: nvidia_container_toolkit_config
+short_description: Edit the toolkit's config
+description: Makes the toolkit ignore C(NVIDIA_VISIBLE_DEVICES) from unprivileged containers. Other settings
+  and comments survive.
+author: The gpufleet.cluster maintainers (!UNKNOWN)
+options:
+  path:
+    description: The config.
+    type: str
+    default: /etc/nvidia-container-runtime/config.toml
+  driver_root:
+    description: Where the driver's files are, if the GPU Operator owns the driver.
+    type: str
+"""
+
+EXAMPLES = r"""
+- name: Edit the toolkit's config
+  gpufleet.cluster.nvidia_container_toolkit_config:
+    path: /etc/nvidia-container-runtime/config.toml
+"""
+
+RETURN = r"""
+steps:
+  description: What was done, or in check mode would be.
+  type: list
+  returned: success
+pending:
+  description: What was left, because it would disturb a host that is in use.
+  type: list
+  returned: success
+disturbs:
+  description: The most that the whole change would disturb, which is C(none), C(restart) or C(reboot).
+  type: str
+  returned: success
+"""

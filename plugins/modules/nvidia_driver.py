@@ -1,0 +1,72 @@
+#!/usr/bin/python
+# Copyright: the gpufleet.cluster maintainers
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: nvidia_driver
+short_description: Install the NVIDIA driver
+description: Chooses the modules from the GPUs' PCI ids, installs and holds the driver, blocks nouveau, and
+  runs the persistence daemon and, with NVSwitches, the fabric manager.
+author: The gpufleet.cluster maintainers (!UNKNOWN)
+extends_documentation_fragment: [gpufleet.cluster.layer]
+options:
+  source:
+    description: NVIDIA's repository, the GPU Operator's driver container, or whatever the host has.
+    type: str
+    choices: [nvidia, operator, preinstalled]
+    default: nvidia
+  packages:
+    description: Package names that replace those chosen for the system and the GPUs.
+    type: list
+    elements: str
+    default: []
+"""
+
+EXAMPLES = r"""
+- name: Install the NVIDIA driver
+  gpufleet.cluster.nvidia_driver:
+    repository: https://developer.download.nvidia.com/compute/cuda/repos
+"""
+
+RETURN = r"""
+steps:
+  description: What was done, or in check mode would be.
+  type: list
+  returned: success
+pending:
+  description: What was left, because it would disturb a host that is in use.
+  type: list
+  returned: success
+disturbs:
+  description: The most that the whole change would disturb, which is C(none), C(restart) or C(reboot).
+  type: str
+  returned: success
+reboot:
+  description: Why the host needs a reboot. The module never reboots.
+  type: list
+  returned: success
+version:
+  description: The version that the host has afterwards.
+  type: str
+  returned: success
+"""
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ..module_utils.layers.nvidia_driver import NvidiaDriver
+from ..module_utils.module import LAYER_OPTIONS, run_layer
+
+
+def main() -> None:
+    options = {
+        **LAYER_OPTIONS,
+        "source": {"type": "str", "choices": ["nvidia", "operator", "preinstalled"], "default": "nvidia"},
+        "packages": {"type": "list", "elements": "str", "default": []},
+    }
+    run_layer(AnsibleModule(options, supports_check_mode=True), NvidiaDriver)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,74 @@
+"""The base of the action plugins."""
+
+from __future__ import annotations
+
+import importlib.util
+from abc import abstractmethod
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
+from ansible.plugins.action import ActionBase
+
+from ..module_utils import redact
+from ..module_utils.errors import Refusal
+from .data import load_yaml, plain
+
+COLLECTION = "gpufleet.cluster"
+
+
+def documented_options(name: str) -> dict[str, Any]:
+    """An action's options are written once, in the module file that documents it."""
+    source = (Path(__file__).parents[1] / "modules" / f"{name}.py").read_text()
+    options = load_yaml(source.split('DOCUMENTATION = r"""')[1].split('"""')[0]).get("options", {})
+    return {key: {k: v for k, v in option.items() if k != "description"} for key, option in options.items()}
+
+
+class Action(ActionBase):
+    libraries: tuple[str, ...] = ()
+
+    @abstractmethod
+    def perform(self, options: dict[str, Any], task_vars: dict[str, Any]) -> dict[str, Any]: ...
+
+    def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
+        super().run(tmp, task_vars)
+        try:
+            missing = " ".join(name for name in self.libraries if not importlib.util.find_spec(name))
+            if missing:
+                raise Refusal(f"The controller's Python lacks libraries. Run: python3 -m pip install {missing}")
+            spec = documented_options(type(self).__module__.rpartition(".")[2])
+            checked = ArgumentSpecValidator(spec).validate(plain(self._task.args, "The task's options"))
+            if checked.error_messages:
+                raise Refusal("\n".join(checked.error_messages))
+            return self.perform(checked.validated_parameters, task_vars or {})
+        except Refusal as refusal:
+            return {"failed": True, "msg": redact.urls(str(refusal))}
+        finally:
+            self._remove_tmp_path(self._connection._shell.tmpdir)
+
+    @property
+    def check_mode(self) -> bool:
+        return bool(self._task.check_mode)
+
+    def remote(self, module: str, arguments: Mapping[str, Any], task_vars: dict[str, Any]) -> dict[str, Any]:
+        """Runs one of our modules on the host. The connection, which prints raw results at -vvv, is kept quiet."""
+        context = self._connection._play_context
+        was_quiet, context.no_log = context.no_log, True
+        try:
+            result: dict[str, Any] = self._execute_module(
+                module_name=f"{COLLECTION}.{module}",
+                module_args={key: value for key, value in arguments.items() if value is not None},
+                task_vars=task_vars,
+            )
+        finally:
+            context.no_log = was_quiet
+        result.pop("invocation", None)
+        if result.get("failed"):
+            raise Refusal(f"{result.get('msg')} {result.get('module_stderr', '')}".strip())
+        return result
+
+    def warn_pending(self, result: dict[str, Any]) -> dict[str, Any]:
+        for change in result.get("pending", []):
+            self._display.warning(f"Left pending, because it may stop GPU pods: {change}")
+        return result

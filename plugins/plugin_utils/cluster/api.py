@@ -1,0 +1,123 @@
+"""The Kubernetes API, as plain JSON."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Mapping
+from typing import Any
+from urllib.parse import quote, urlencode
+
+from ansible import constants
+
+from ...module_utils.errors import Refusal
+
+try:
+    import urllib3
+    from kubernetes.client import Configuration
+    from kubernetes.client.rest import RESTClientObject
+    from kubernetes.config import load_kube_config
+except ImportError:  # The action reports it.
+    pass
+
+LIBRARIES = ("kubernetes", "jmespath")
+MANAGER = "gpufleet"
+Object = dict[str, Any]
+
+
+def scratch_folder() -> str:
+    """Private to this run, and removed by Ansible when it ends."""
+    return str(constants.DEFAULT_LOCAL_TMP)
+
+
+class ApiError(Refusal):
+    def __init__(self, status: int, message: str) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+class Api:
+    def __init__(self, kubeconfig: str) -> None:
+        self.kubeconfig = kubeconfig
+        self.settings = Configuration()
+        try:
+            # The client's own cleanup of key files never runs in an Ansible worker.
+            load_kube_config(
+                kubeconfig, client_configuration=self.settings, persist_config=False, temp_file_path=scratch_folder()
+            )
+        except Exception as error:
+            raise Refusal(f"Cannot use the kubeconfig {kubeconfig} ({type(error).__name__}). Check the file.") from None
+        self._pool = RESTClientObject(self.settings).pool_manager
+        self._kinds: dict[str, dict[str, Object]] = {}
+
+    @classmethod
+    def planned(cls, kubeconfig: str, check_mode: bool) -> Api | None:
+        """None for a cluster that this check-mode run would have made."""
+        return None if check_mode and not os.path.exists(kubeconfig) else cls(kubeconfig)
+
+    def request(self, method: str, path: str, body: Any = None, content: str = "json", **query: str) -> bytes:
+        headers = {"Content-Type": f"application/{content}", "Accept": "application/json, */*"}
+        headers.update({entry["key"]: entry["value"] for entry in self.settings.auth_settings().values()})
+        retries = urllib3.Retry(3, backoff_factor=0.3, status_forcelist=[429, 503], raise_on_status=False)
+        try:
+            response = self._pool.request(
+                method,
+                f"{self.settings.host}{path}?{urlencode(query)}",
+                body=None if body is None else json.dumps(body),
+                headers=headers,
+                timeout=urllib3.Timeout(connect=5, read=60),
+                retries=retries,
+            )
+        except urllib3.exceptions.HTTPError as error:
+            cause = getattr(error, "reason", error)
+            raise ApiError(0, f"The Kubernetes API at {self.settings.host} does not answer: {cause}.") from None
+        if response.status >= 400:
+            text = response.data.decode(errors="replace")
+            raise ApiError(response.status, json.loads(text).get("message", text) if text.startswith("{") else text)
+        return bytes(response.data)
+
+    def get(self, path: str, **query: str) -> Object:
+        """Empty if there is no such thing."""
+        return self._unless_missing("GET", path, **query)
+
+    def items(self, path: str, **query: str) -> list[Object]:
+        return list(self.get(path, **query).get("items", []))
+
+    def create(self, path: str, body: Object) -> Object:
+        return dict(json.loads(self.request("POST", path, body)))
+
+    def patch(self, path: str, body: Object) -> None:
+        self.request("PATCH", path, body, "merge-patch+json", fieldManager=MANAGER)
+
+    def delete(self, path: str, **query: str) -> None:
+        self._unless_missing("DELETE", path, **query)
+
+    def _unless_missing(self, method: str, path: str, **query: str) -> Object:
+        try:
+            return dict(json.loads(self.request(method, path, None, "json", **query)))
+        except ApiError as error:
+            if error.status != 404:
+                raise
+            return {}
+
+    def path_of(self, resource: Mapping[str, Any], namespace: str = "default") -> str | None:
+        """None if the cluster does not know the kind."""
+        version, kind, metadata = resource["apiVersion"], resource["kind"], resource["metadata"]
+        base = f"/apis/{version}" if "/" in version else f"/api/{version}"
+        if kind not in self._kinds.get(version, {}):
+            served = self.get(base).get("resources", [])
+            self._kinds[version] = {entry["kind"]: entry for entry in served if "/" not in entry["name"]}
+        entry = self._kinds[version].get(kind)
+        if not entry:
+            return None
+        scope = f"/namespaces/{quote(metadata.get('namespace') or namespace, safe='')}" if entry["namespaced"] else ""
+        return f"{base}{scope}/{entry['name']}/{quote(metadata['name'], safe='')}"
+
+
+def condition(resource: Mapping[str, Any], name: str) -> Object:
+    conditions = resource.get("status", {}).get("conditions") or []
+    return next((entry for entry in conditions if entry["type"] == name), {})
+
+
+def holds(resource: Mapping[str, Any], name: str) -> bool:
+    return condition(resource, name).get("status") == "True"

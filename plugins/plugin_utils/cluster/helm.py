@@ -1,0 +1,176 @@
+"""Brings a Helm release to its wanted state."""
+
+from __future__ import annotations
+
+import fcntl
+import json
+import os
+import re
+import tempfile
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from ...module_utils import versions
+from ...module_utils.errors import Refusal
+from ..data import dig, load_documents, load_yaml, yaml_diff
+from . import helm_program, helm_storage, pods, resources
+from .api import Api, Object, scratch_folder
+from .helm_program import Helm
+from .helm_storage import Revision
+
+
+@dataclass(frozen=True)
+class Release:
+    name: str
+    namespace: str
+    # A name in `repository`, an oci:// reference, or a path on the controller.
+    chart: str
+    repository: str | None = None
+    version: str | None = None
+    default_version: str | None = None
+    values: Mapping[str, Any] = field(default_factory=dict)
+    # Paths of values whose change stops workloads. `version` stands for the chart's.
+    disturbing: Sequence[str] = ()
+    timeout: int = 600
+
+    @property
+    def is_local(self) -> bool:
+        return not self.repository and not self.chart.startswith("oci://")
+
+
+@dataclass(frozen=True)
+class Run:
+    check_mode: bool
+    disturb: bool = False
+    downloads: str = helm_program.DOWNLOADS
+    # To render with when there is no cluster yet.
+    kubernetes_version: str | None = None
+
+
+def converge(api: Api | None, release: Release, run: Run) -> dict[str, Any]:
+    if not all(re.fullmatch(r"[a-z0-9][a-z0-9.-]*", word) for word in (release.name, release.namespace)):
+        raise Refusal(f"{release.namespace}/{release.name} is not a release name. Use a-z, 0-9, dots and hyphens.")
+    with _alone(api) as lock, tempfile.TemporaryDirectory(dir=scratch_folder()) as folder:
+        current = helm_storage.latest(api, release.name, release.namespace) if api else None
+        version = _version(release, current)
+        reasons = _reasons(api, release, current, version)
+        unchanged: dict[str, Any] = {
+            "changed": False,
+            "version": version,
+            "steps": [],
+            "pending": [],
+            "disturbs": "none",
+        }
+        if not reasons and not release.is_local:
+            return unchanged
+        helm = Helm(helm_program.locate(run.downloads, check_mode=run.check_mode), folder)
+        chart, version = _fetch(helm, release, version)
+        rendered, crds = _render(helm, api, release, chart, run)
+        if current and release.is_local and _by_title(rendered) != _by_title(current.resources):
+            reasons.append("the chart has changed")
+        crd_diffs = resources.apply(api, crds, check_mode=True)
+        if not reasons and not crd_diffs:
+            return {**unchanged, "version": version}
+        summary = f"release {release.name} {version} ({'; '.join(reasons) or 'its CRDs differ'})"
+        disturbs = _disturbs(release, current, version)
+        if disturbs and not run.disturb:
+            kept = current.version if current else version
+            return {**unchanged, "version": kept, "pending": [summary], "disturbs": "restart"}
+        if api and not run.check_mode:
+            if current and current.status.startswith(("pending", "uninstalling")):
+                current.mark_failed(api)
+            # Helm never upgrades CRDs, and old ones would refuse or drop the new chart's fields.
+            resources.apply(api, crds, check_mode=False)
+            _upgrade(helm, api, release, chart, lock)
+    before = current and {"version": current.version, "values": current.values}
+    diffs = [
+        {"prepared": f"{summary}\n"},
+        yaml_diff(release.name, before, {"version": version, "values": release.values}),
+    ]
+    outcome = {"changed": True, "version": version, "steps": [summary], "diff": diffs + crd_diffs}
+    return {**unchanged, **outcome, "disturbs": "restart" if disturbs else "none"}
+
+
+@contextmanager
+def _alone(api: Api | None) -> Iterator[list[int]]:
+    """Helm inherits this lock, so a release that is pending while we hold it has no Helm of ours working on it."""
+    if not api:
+        yield []
+        return
+    with open(api.kubeconfig, "rb") as file:
+        fcntl.flock(file, fcntl.LOCK_EX)
+        yield [file.fileno()]
+
+
+def _version(release: Release, current: Revision | None) -> str | None:
+    if current and versions.matches(current.version, release.version):
+        return current.version
+    return release.version or release.default_version
+
+
+def _reasons(api: Api | None, release: Release, current: Revision | None, version: str | None) -> list[str]:
+    if not api or not current:
+        return ["not installed"]
+    reasons = [f"it is {current.status}"] if current.status != "deployed" else []
+    if version != current.version:
+        reasons.append(f"it is at {current.version}")
+    if not release.is_local and release.chart.rpartition("/")[2] != current.chart:
+        reasons.append(f"its chart is {current.chart}")
+    if release.values != current.values:
+        reasons.append("its values differ")
+    for resource in [] if reasons else current.resources:
+        path = api.path_of(resource, release.namespace)
+        if not path or not api.get(path):
+            reasons.append(f"{resources.title(resource)} is missing")
+    return reasons
+
+
+def _disturbs(release: Release, current: Revision | None, version: str) -> bool:
+    if not current:
+        return False
+    before, after = {**current.values, "version": current.version}, {**release.values, "version": version}
+    return any(dig(before, path) != dig(after, path) for path in release.disturbing)
+
+
+def _fetch(helm: Helm, release: Release, version: str | None) -> tuple[str, str]:
+    chart = os.path.abspath(release.chart)
+    if not release.is_local:
+        if not version:
+            raise Refusal(f"The release {release.name} is not installed yet. Give its version.")
+        source = [f"--repo={release.repository}"] if release.repository else []
+        helm("pull", *source, f"--version={version}", f"--destination={helm.folder}", "--", release.chart)
+        chart = str(next(Path(helm.folder).glob("*.tgz")))
+    return chart, str(load_yaml(helm("show", "chart", chart))["version"])
+
+
+def _render(helm: Helm, api: Api | None, release: Release, chart: str, run: Run) -> tuple[list[Object], list[Object]]:
+    """The release's resources, and the CRDs of the chart and its enabled subcharts."""
+    command = ["template", release.name, chart, f"--namespace={release.namespace}", "--values=-", "--no-hooks"]
+    kubernetes = api.get("/version")["gitVersion"] if api else run.kubernetes_version
+    command += [f"--kube-version={kubernetes}"] if kubernetes else []
+    for group in api.get("/apis")["groups"] if api else []:
+        command += [f"--api-versions={served['groupVersion']}" for served in group["versions"]]
+    values = json.dumps(release.values)
+    rendered = load_documents(helm(*command, values=values))
+    everything = load_documents(helm(*command, "--include-crds", values=values))
+    templated = _by_title(rendered)
+    crds = [item for item in everything if item["kind"] == "CustomResourceDefinition"]
+    return rendered, [crd for crd in crds if resources.title(crd) not in templated]
+
+
+def _by_title(items: Sequence[Object]) -> dict[str, Object]:
+    return {resources.title(item): item for item in items}
+
+
+def _upgrade(helm: Helm, api: Api, release: Release, chart: str, lock: Sequence[int]) -> None:
+    options = ["--install", "--create-namespace", "--skip-crds", "--reset-values", "--values=-"]
+    # Helm 4 applies on the server, where a field that someone edited by hand would otherwise be a conflict.
+    options += ["--force-conflicts"] if helm.is_version_4() else []
+    options += [f"--namespace={release.namespace}", f"--kubeconfig={api.kubeconfig}", f"--timeout={release.timeout}s"]
+    try:
+        helm("upgrade", release.name, chart, *options, values=json.dumps(release.values), keep_open=lock)
+    except Refusal as failure:
+        raise Refusal("\n".join([str(failure), *pods.troubles(api, release.namespace)])) from None

@@ -1,0 +1,83 @@
+"""The administrator's kubeconfig on the controller."""
+
+from __future__ import annotations
+
+import base64
+import os
+import re
+import socket
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote, urlsplit
+
+import yaml
+
+from ...module_utils.errors import Refusal
+from ...module_utils.host import Host
+from ..data import load_yaml
+from .api import scratch_folder
+
+FOLDER = ".gpufleet"
+OWN_ENDPOINT = "control-plane.{name}.internal:6443"
+
+
+def default_path(inventory_file: str) -> str:
+    """Named after the inventory, since one folder often holds several."""
+    source = Path(inventory_file)
+    return str(source.parent / FOLDER / f"{source.stem}.kubeconfig")
+
+
+def authority(text: str, path: str) -> str:
+    try:
+        (entry,) = load_yaml(text)["clusters"]
+        return base64.b64decode(entry["cluster"]["certificate-authority-data"]).decode().strip()
+    except (yaml.YAMLError, LookupError, TypeError, ValueError):
+        raise Refusal(
+            f"{path} is not a kubeconfig of one cluster with its CA. Move it away, or set gpufleet_kubeconfig."
+        ) from None
+
+
+def refreshed(saved: str | None, fresh: str, path: str) -> str:
+    """The saved file with the fresh address and credentials. What the user has added to it stays."""
+    if not saved or authority(saved, path) != authority(fresh, path):
+        return fresh
+    config, source = load_yaml(saved), load_yaml(fresh)
+    config["clusters"][0]["cluster"].update(source["clusters"][0]["cluster"])
+    for entry in config["users"]:
+        entry["user"] = next((user["user"] for user in source["users"] if user["name"] == entry["name"]), entry["user"])
+    return saved if config == load_yaml(saved) else yaml.safe_dump(config)
+
+
+def fetched_path(host: str) -> str:
+    """This run's copy of the control plane's kubeconfig."""
+    return os.path.join(scratch_folder(), f"{quote(host, safe='')}.kubeconfig")
+
+
+def for_controller(admin_conf: str, addresses: Sequence[str]) -> str:
+    """Our own endpoint is a name that only the nodes know, so the first address that resolves here stands for it."""
+    config: dict[str, Any] = load_yaml(admin_conf)
+    cluster = config["clusters"][0]["cluster"]
+    endpoint = urlsplit(cluster["server"])
+    address = next(filter(_resolves, addresses), None)
+    if address and re.fullmatch(OWN_ENDPOINT.format(name=".+"), endpoint.netloc):
+        cluster.update({"server": f"https://{address}:{endpoint.port}", "tls-server-name": endpoint.hostname})
+    return yaml.safe_dump(config)
+
+
+def _resolves(address: str) -> bool:
+    """An ansible_host may be a name from the SSH config."""
+    try:
+        return not socket.gethostbyname(address).startswith("127.")
+    except OSError:
+        return False
+
+
+def save(path: str, text: str) -> None:
+    disk, folder = Host(), Path(path).parent
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    if folder.name == FOLDER:
+        disk.write(str(folder / ".gitignore"), "*\n")
+    if disk.back_up(path):
+        Path(path).chmod(0o600)
+    disk.write(path, text, 0o600)

@@ -1,0 +1,224 @@
+"""Waits until every node offers what its hardware should give, and runs the proof pods."""
+
+from __future__ import annotations
+
+import time
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from ...module_utils import health
+from ...module_utils.files import digest
+from ...module_utils.survey import Survey
+from ..data import dig
+from . import addons, pods, proof_pod, rdma_pools, records
+from .api import Api, Object, condition, holds
+from .proof_pod import GPU
+from .records import Record
+
+PODS = f"/api/v1/namespaces/{proof_pod.NAMESPACE}/pods"
+ATTEMPTS, RETRY_SECONDS = 3, 3
+# Looking into a reason costs requests, so it is done only for the last one.
+Reason = Callable[[], str]
+
+
+@dataclass
+class Subject:
+    """A node to prove, and how far that has come."""
+
+    host: str
+    node: str
+    survey: Survey
+    gpu: bool
+    rdma: bool
+    changed: bool
+    pending: bool
+    offers: dict[str, int] = field(default_factory=dict)
+    verbs_devices: list[str] = field(default_factory=list)
+    receipt: str = ""
+    faults: list[str] = field(default_factory=list)
+    outcome: str = ""
+    attempts: int = 0
+    not_before: float = 0
+    pod: str | None = None
+
+
+@dataclass(frozen=True)
+class Images:
+    gpu: str
+    plain: str
+
+
+class View:
+    """The cluster at one moment, in a number of requests that does not grow with it."""
+
+    def __init__(self, api: Api) -> None:
+        self.nodes = {node["metadata"]["name"]: node for node in api.items("/api/v1/nodes")}
+        system = api.items(PODS)
+        self.proof_pods = {pod["metadata"]["name"]: pod for pod in system}
+        self.dns = [pod for pod in system if dig(pod, "metadata.labels.k8s-app") == "kube-dns"]
+        agents = [pod for pod in system if dig(pod, "metadata.labels.k8s-app") == "kube-proxy"]
+        agents += [pod for name in addons.NAMESPACES.values() for pod in api.items(f"/api/v1/namespaces/{name}/pods")]
+        self.agents: dict[str | None, list[Object]] = defaultdict(list)
+        for pod in agents:
+            self.agents[pod["spec"].get("nodeName")].append(pod)
+        folder = f"/apis/apps/v1/namespaces/{addons.NAMESPACES['network_operator']}/daemonsets"
+        self.rdma_generation = dig(api.get(f"{folder}/rdma-shared-dp-ds"), "metadata.generation")
+
+
+def expect(subject: Subject, node: Object, pools: Sequence[rdma_pools.Pool]) -> None:
+    """Fills in what the node should offer, and what is already known to be wrong with it."""
+    survey, roles = subject.survey, {"gpu": subject.gpu, "rdma": subject.rdma}
+    now, recorded = Record.of(survey, **roles), Record.on(node)
+    forget = f"`kubectl annotate node {subject.node} {records.HARDWARE}-`"
+    for device in recorded.losses(survey, **roles) if recorded else []:
+        subject.faults.append(
+            f"{device} has gone since the node was recorded. Repair it, or accept that with {forget}."
+        )
+    if subject.pending:
+        subject.outcome = "not run: changes are pending"
+        return
+    if subject.gpu:
+        subject.offers[GPU] = len(survey.gpus)
+    if subject.rdma:
+        subject.faults += health.rdma_faults(survey)
+        chosen = [(pool, hca) for pool in pools for hca in now.hcas if pool.selects(hca)]
+        subject.offers.update({pool.resource: pool.shares for pool, _hca in chosen})
+        names = {hca.name for _pool, hca in chosen}
+        subject.verbs_devices = [str(hca.verbs_device) for hca in survey.hcas if hca.name in names]
+        if not chosen and not subject.faults:
+            subject.faults.append("no pool of the NicClusterPolicy selects any of its HCAs. Check gpufleet_hca_roles.")
+    pools_here = sorted(resource for resource in subject.offers if resource != GPU)
+    basis = digest(f"{now.encoded()} {subject.verbs_devices}")[:16]
+    subject.receipt = records.encode({"pools": pools_here, "basis": basis})
+
+
+class Prover:
+    def __init__(self, api: Api, images: Images, *, check_mode: bool, progress: Callable[[str], None]) -> None:
+        self.api, self.images, self.check_mode, self.progress = api, images, check_mode, progress
+
+    def run(self, subjects: Sequence[Subject], seconds: float) -> list[str]:
+        """Fills in each subject's outcome or faults, and returns the faults of the cluster as a whole."""
+        started = last_word = time.monotonic()
+        self._remove_pods()
+        try:
+            while True:
+                began, view = time.monotonic(), View(self.api)
+                undecided = [subject for subject in subjects if not subject.outcome and not subject.faults]
+                waiting = [(subject, reason) for subject in undecided if (reason := self._advance(subject, view))]
+                shared = self._shared_reasons(view)
+                now = time.monotonic()
+                if not (waiting or shared) or now - started > seconds:
+                    for subject, reason in waiting:
+                        subject.faults.append(f"after {seconds} s, {reason()}")
+                    return [f"after {seconds} s, {reason()}" for reason in shared]
+                if now - last_word > 30:
+                    last_word, first = now, f"{waiting[0][0].host}: {waiting[0][1]()}" if waiting else shared[0]()
+                    self.progress(f"Waiting for {len(waiting)} nodes. {first}")
+                time.sleep(max(0.3, 2 * (now - began)))
+        finally:
+            self._remove_pods()
+
+    def _remove_pods(self) -> None:
+        if not self.check_mode:
+            self.api.delete(PODS, labelSelector=proof_pod.LABEL, gracePeriodSeconds="0")
+
+    def _explain(self, pod: Object) -> Reason:
+        return lambda: pods.explain(self.api, pod)
+
+    def _shared_reasons(self, view: View) -> list[Reason]:
+        reasons = [self._explain(pod) for pod in view.agents[None] if pods.is_unready(pod) and pods.is_workload(pod)]
+        states = [entry["state"] for pod in view.dns for entry in pod["status"].get("containerStatuses", [])]
+        if view.dns and not any("running" in state for state in states):
+            reasons.append(self._explain(view.dns[0]))
+        return reasons
+
+    def _advance(self, subject: Subject, view: View) -> Reason | None:
+        """What the subject still waits for, if anything."""
+        node = view.nodes.get(subject.node)
+        if not node:
+            return lambda: "it is not registered. See `journalctl -u kubelet` on it."
+        agents = view.agents[subject.node]
+        unready = next(filter(pods.is_unready, agents), None)
+        lack = _lack(subject, node)
+        if lack or unready:
+            return lambda: " ".join(filter(None, [lack, self._suspects(subject, agents, unready)]))
+        if not subject.changed and dig(node, ["metadata", "annotations", records.PROOF]) == subject.receipt:
+            subject.outcome = "read only: unchanged since its pod passed"
+        elif self.check_mode:
+            subject.outcome = "not run: check mode"
+        elif any(_is_outdated_rdma_plugin(pod, view) for pod in agents):
+            return lambda: "its RDMA plugin has not been restarted with the new pools yet."
+        else:
+            return self._advance_pod(subject, view)
+        return None
+
+    def _suspects(self, subject: Subject, agents: Sequence[Object], unready: Object | None) -> str:
+        if unready:
+            return pods.explain(self.api, unready)
+        plugins = [pod for pod in agents if any(word in pods.name(pod) for word in ("device-plugin", "rdma-shared"))]
+        if plugins:
+            return f"These plugin pods run, so see their logs: {', '.join(map(pods.name, plugins))}."
+        operators = [addons.NAMESPACES[name] for name in ("gpu_operator", "network_operator") if subject.offers]
+        troubles = [trouble for namespace in operators for trouble in pods.troubles(self.api, namespace)]
+        return " ".join(["No device plugin pod is on it.", *troubles[:2]]) if subject.offers else ""
+
+    def _advance_pod(self, subject: Subject, view: View) -> Reason | None:
+        if not subject.pod:
+            if subject.gpu and not self._has_free_gpu(view.nodes[subject.node]):
+                subject.outcome = "not run: all its GPUs are in use"
+                return None
+            if time.monotonic() >= subject.not_before:
+                image = self.images.gpu if subject.gpu else self.images.plain
+                created = self.api.create(PODS, proof_pod.definition(subject.node, image, subject.offers))
+                subject.pod, subject.attempts = created["metadata"]["name"], subject.attempts + 1
+            return lambda: "its proof pod has not started."
+        pod = view.proof_pods.get(subject.pod)
+        if pod and pod["status"]["phase"] not in pods.FINISHED:
+            return self._explain(pod)
+        failure = self._judge(subject, pod) if pod else "its proof pod was deleted."
+        if not failure:
+            self.api.patch(
+                f"/api/v1/nodes/{subject.node}", {"metadata": {"annotations": {records.PROOF: subject.receipt}}}
+            )
+            subject.outcome = "passed"
+            return None
+        if subject.attempts >= ATTEMPTS:
+            subject.faults.append(failure)
+            return None
+        # A plugin that is restarting fails pods for a moment.
+        subject.pod, subject.not_before = None, time.monotonic() + RETRY_SECONDS
+        return lambda: failure
+
+    def _judge(self, subject: Subject, pod: Object) -> str | None:
+        if pod["status"]["phase"] == "Failed":
+            return pods.explain(self.api, pod)
+        shortfall = proof_pod.shortfall(pods.log(self.api, pod), gpu=subject.gpu, verbs_devices=subject.verbs_devices)
+        return shortfall and f"pod {pods.name(pod)} {shortfall}."
+
+    def _has_free_gpu(self, node: Object) -> bool:
+        running = self.api.items(
+            "/api/v1/pods", fieldSelector=f"spec.nodeName={node['metadata']['name']},{pods.UNFINISHED}"
+        )
+        containers = [container for pod in running for container in pod["spec"]["containers"]]
+        taken: int = sum(int(dig(one, ["resources", "limits", GPU], 0)) for one in containers)
+        return taken < allocatable(node, GPU)
+
+
+def allocatable(node: Mapping[str, object], resource: str) -> int:
+    """The API writes 1000 as 1k."""
+    return int(str(dig(node, ["status", "allocatable", resource], 0)).replace("k", "000").replace("M", "000000"))
+
+
+def _lack(subject: Subject, node: Object) -> str | None:
+    if not holds(node, "Ready"):
+        return f"it is not Ready ({condition(node, 'Ready').get('message', 'no status')})."
+    for resource, count in subject.offers.items():
+        if allocatable(node, resource) < count:
+            return f"it offers {allocatable(node, resource)} {resource} instead of {count}."
+    return None
+
+
+def _is_outdated_rdma_plugin(pod: Object, view: View) -> bool:
+    generation = dig(pod, "metadata.labels.pod-template-generation")
+    return pod["metadata"]["name"].startswith("rdma-shared-dp-ds") and generation != str(view.rdma_generation)

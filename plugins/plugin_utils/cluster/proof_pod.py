@@ -1,0 +1,47 @@
+"""The pod that proves a node: it is given one GPU and one share of each pool, and says what it finds."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Sequence
+
+from .api import Object
+
+GPU = "nvidia.com/gpu"
+NAMESPACE = "kube-system"
+LABEL = "gpufleet.cluster/proof"
+SCRIPT = "command -v nvidia-smi >/dev/null && nvidia-smi -L; ls /dev/infiniband 2>/dev/null; echo finished"
+
+
+def definition(node: str, image: str, resources: Iterable[str]) -> Object:
+    # Through the scheduler, unlike nodeName, so that it cannot take a GPU that was just promised to a job.
+    terms = [{"matchFields": [{"key": "metadata.name", "operator": "In", "values": [node]}]}]
+    container = {
+        "name": "proof",
+        "image": image,
+        "command": ["sh", "-c", SCRIPT],
+        "resources": {"limits": dict.fromkeys(resources, "1")},
+    }
+    return {
+        "metadata": {"generateName": "gpufleet-proof-", "labels": {LABEL: "true"}},
+        "spec": {
+            "restartPolicy": "Never",
+            "automountServiceAccountToken": False,
+            "terminationGracePeriodSeconds": 0,
+            "tolerations": [{"operator": "Exists"}],
+            "affinity": {
+                "nodeAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": terms}}
+            },
+            "containers": [container],
+        },
+    }
+
+
+def shortfall(output: str, *, gpu: bool, verbs_devices: Sequence[str]) -> str | None:
+    seen = len(re.findall(r"(?m)^GPU \d+:", output))
+    missing = [device for device in verbs_devices if device not in output.split()]
+    if "finished" not in output:
+        return "gave no output"
+    if seen != int(gpu):
+        return f"asked for {int(gpu)} GPU and saw {seen} ({output.splitlines()[0]})"
+    return f"did not get /dev/infiniband/{', '.join(missing)}" if missing else None

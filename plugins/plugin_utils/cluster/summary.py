@@ -1,0 +1,71 @@
+"""The table and the list of pending changes that end a run."""
+
+from __future__ import annotations
+
+import shlex
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from .. import report
+from ..data import dig
+from .api import Object, holds
+from .proof import Subject, allocatable
+from .proof_pod import GPU
+from .records import Record
+
+HEADINGS = ("NODE", "READY", "KUBELET", "DRIVER", "GPUS", "RDMA", "PROOF")
+FULL_TABLE_ROWS = 20
+
+
+def outcome(subject: Subject) -> str:
+    return "FAILED" if subject.faults else subject.outcome or "not run: known after install"
+
+
+def table(subjects: Sequence[Subject], nodes: Sequence[Object]) -> str:
+    """In a large cluster, nodes that are alike share a row."""
+    outcomes = {subject.node: outcome(subject) for subject in subjects}
+    live = {node["metadata"]["name"]: node for node in nodes}
+    rows = {
+        name: (*_columns(live.get(name, {})), outcomes.get(name, "not run: outside this run"))
+        for name in sorted({*live, *outcomes})
+    }
+    groups: dict[object, list[str]] = {}
+    for name, row in rows.items():
+        groups.setdefault(row if len(rows) > FULL_TABLE_ROWS else name, []).append(name)
+    lines = [
+        (names[0] + f" and {len(names) - 1} more" * (len(names) > 1), *rows[names[0]]) for names in groups.values()
+    ]
+    return report.table([HEADINGS, *lines])
+
+
+def _columns(node: Object) -> tuple[str, ...]:
+    record = Record.on(node) or Record()
+    pools = [name for name in sorted(dig(node, "status.allocatable", {})) if name.startswith("rdma/")]
+    shares = [f"{name}: {allocatable(node, name)}" for name in pools if allocatable(node, name)]
+    rails = sum(hca.role == "compute" for hca in record.hcas)
+    return (
+        "yes" if holds(node, "Ready") else "no",
+        dig(node, "status.nodeInfo.kubeletVersion", "-"),
+        record.versions.get("nvidia_driver", "-"),
+        f"{allocatable(node, GPU)}/{len(record.gpus)}" if record.gpus else "-",
+        f"{', '.join(shares) or 'none'} ({rails} HCAs)" if rails else "-",
+    )
+
+
+def pending(changes: Mapping[str, Sequence[str]], hosts: Mapping[str, Any], inventories: Sequence[str]) -> list[str]:
+    lines = [f"- {line}" for line in report.by_cause(changes)]
+    if not lines:
+        return []
+    chosen = [host for host, entry in hosts.items() if changes.get(host) or (changes.get("cluster") and entry["gpu"])]
+    names = " ".join(hosts[host]["node_name"] for host in chosen if hosts[host]["joined"])
+    playbook = shlex.join(["ansible-playbook", *(word for source in inventories for word in ("-i", source))])
+    if not names:
+        return ["These changes are pending:", *lines, f"Then run `{playbook} gpufleet.cluster.site` again."]
+    return [
+        "These changes are pending:",
+        *lines,
+        "When the jobs on those nodes are done, apply them with:",
+        f"  kubectl drain --ignore-daemonsets {names}",
+        f"  {playbook} gpufleet.cluster.upgrade",
+        f"  kubectl uncordon {names}",
+    ]

@@ -1,0 +1,91 @@
+"""Plain data: loading, merging and showing it."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import yaml
+
+from ..module_utils import redact
+from ..module_utils.errors import Refusal
+
+MAX_DEPTH = 64
+MAX_ITEMS = 500_000
+_LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+
+
+class _Loader(_LOADER):  # type: ignore[misc,valid-type]
+    """Reads dates and a lone `=`, which CRDs hold, as the text that Kubernetes takes them for."""
+
+
+for _tag in ("timestamp", "value"):
+    _Loader.add_constructor(f"tag:yaml.org,2002:{_tag}", yaml.SafeLoader.construct_yaml_str)
+
+
+def load_yaml(text: str) -> Any:
+    return yaml.load(text, _Loader)
+
+
+def load_documents(text: str) -> list[dict[str, Any]]:
+    return [document for document in yaml.load_all(text, _Loader) if document]
+
+
+def plain(value: Any, name: str) -> Any:
+    """A copy in JSON's types, without Ansible's tags and lazy containers."""
+    budget = MAX_ITEMS
+
+    def copy(item: Any, depth: int) -> Any:
+        nonlocal budget
+        budget -= 1
+        if depth > MAX_DEPTH or budget < 0:
+            raise Refusal(f"{name}: more than {MAX_DEPTH} levels or {MAX_ITEMS} items. Make it smaller.")
+        if isinstance(item, Mapping):
+            return {str(key): copy(item[key], depth + 1) for key in item}
+        if isinstance(item, (list, tuple)):
+            return [copy(element, depth + 1) for element in item]
+        return item
+
+    return json.loads(json.dumps(copy(value, 0), default=str))
+
+
+def merge(base: Mapping[str, Any], *layers: Mapping[str, Any]) -> dict[str, Any]:
+    """Maps merge and everything else replaces, as in Helm."""
+    merged = dict(base)
+    for layer in layers:
+        for key, value in layer.items():
+            both = isinstance(value, Mapping) and isinstance(merged.get(key), Mapping)
+            merged[key] = merge(merged[key], value) if both else value
+    return merged
+
+
+def dig(value: Any, path: str | Sequence[str], default: Any = None) -> Any:
+    for key in path.split(".") if isinstance(path, str) else path:
+        if not isinstance(value, Mapping) or key not in value:
+            return default
+        value = value[key]
+    return value
+
+
+def hide_secrets(value: Any, secret: bool = False) -> Any:
+    if isinstance(value, Mapping):
+        # A Secret's data, and the value of an environment entry with a secret name.
+        named = value.get("kind") == "Secret" or bool(redact.SECRET_NAME.search(str(value.get("name", ""))))
+        return {
+            key: hide_secrets(
+                item,
+                secret or bool(redact.SECRET_NAME.search(key)) or (named and key in ("value", "data", "stringData")),
+            )
+            for key, item in value.items()
+        }
+    if isinstance(value, list):
+        return [hide_secrets(item, secret) for item in value]
+    if secret and not isinstance(value, bool) and value not in (None, ""):
+        return redact.HIDDEN
+    return redact.config(value) if isinstance(value, str) else value
+
+
+def yaml_diff(title: str, before: Any, after: Any) -> dict[str, str]:
+    texts = [yaml.safe_dump(hide_secrets(side)) if side else "" for side in (before, after)]
+    return {"before_header": title, "after_header": title, "before": texts[0], "after": texts[1]}

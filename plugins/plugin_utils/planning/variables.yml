@@ -1,0 +1,72 @@
+---
+# The variables that belong to no one role. Each role's own are in its meta/argument_specs.yml.
+# Those under `cluster` must be the same on every host.
+cluster:
+  gpufleet_distribution:
+    description: The kind of cluster.
+    type: str
+    choices: [kubeadm]
+    default: kubeadm
+  gpufleet_runtime:
+    description: The container runtime. kubeadm cannot use Docker, so C(docker) is refused.
+    type: str
+    choices: [containerd, docker]
+    default: containerd
+  gpufleet_gpu_stack:
+    description: What offers the GPUs to Kubernetes.
+    type: str
+    choices: [operator]
+    default: operator
+  gpufleet_kubeconfig:
+    description: Where the controller keeps the kubeconfig. By default C(.gpufleet/INVENTORY.kubeconfig) beside the inventory.
+    type: path
+  gpufleet_helm_downloads:
+    description: Where Helm is fetched from if the controller has none.
+    type: str
+    default: https://get.helm.sh
+  gpufleet_proof_image:
+    description: The proof pod's image on GPU nodes.
+    type: str
+    default: nvcr.io/nvidia/cuda:12.4.1-base-ubuntu22.04
+  gpufleet_proof_plain_image:
+    description: The proof pod's image on other nodes.
+    type: str
+    default: registry.k8s.io/e2e-test-images/busybox:1.36.1-1
+  gpufleet_proof_timeout:
+    description: Seconds for all nodes to offer their resources and run their proof pods.
+    type: int
+    default: 900
+  gpufleet_reboot_timeout:
+    description: Seconds for a host to come back from its reboot.
+    type: int
+    default: 1800
+  gpufleet_settle_timeout:
+    description: Seconds for the ports and the NVSwitch fabric of a changed host to come up.
+    type: int
+    default: 180
+host:
+  gpufleet_node_labels:
+    description: The node's labels. Kubespray's C(node_labels) is read too.
+    type: dict
+    default: {}
+  gpufleet_node_taints:
+    description: The node's taints, each C(key=value:Effect). Kubespray's C(node_taints) is read too.
+    type: list
+    elements: str
+    default: []
+  gpufleet_hca_roles:
+    description: Roles that replace the detected ones, by an HCA's PCI address, name or interface.
+    type: dict
+    default: {}
+  gpufleet_proxy:
+    description: The HTTP proxy for the host's packages and images. The controller uses its own environment.
+    type: str
+  gpufleet_no_proxy:
+    description: Names and networks that are reached without the proxy.
+    type: list
+    elements: str
+    default: []
+  gpufleet_disturb:
+    description: Lets a role that is used alone disturb a node that is in a cluster. The playbooks ignore it.
+    type: bool
+    default: false

@@ -1,0 +1,9 @@
+---
+gpu_operator_version: null
+gpu_operator_repository: https://helm.ngc.nvidia.com/nvidia
+gpu_operator_values: {}
+gpu_operator_owns_driver: false
+gpu_operator_owns_toolkit: false
+gpu_operator_driver_version: null
+gpu_operator_owns_nfd: true
+gpu_operator_tolerated_taints: []

@@ -1,0 +1,41 @@
+---
+argument_specs:
+  main:
+    short_description: Installs the GPU Operator from the controller
+    options:
+      gpufleet_kubeconfig:
+        description: The kubeconfig on the controller.
+        type: path
+        required: true
+      gpu_operator_version:
+        description: The chart's version, quoted. Without one the installed version stays.
+        type: raw
+      gpu_operator_repository:
+        description: The chart repository's URL.
+        type: str
+        default: https://helm.ngc.nvidia.com/nvidia
+      gpu_operator_values:
+        description: Helm values, merged last over the derived ones.
+        type: dict
+        default: {}
+      gpu_operator_owns_driver:
+        description: Whether the operator installs the driver. The playbooks derive it.
+        type: bool
+        default: false
+      gpu_operator_owns_toolkit:
+        description: Whether the operator installs the toolkit. The playbooks derive it.
+        type: bool
+        default: false
+      gpu_operator_driver_version:
+        description: The full version of the operator's driver. The playbooks derive it.
+        type: str
+      gpu_operator_owns_nfd:
+        description: Whether this operator runs Node Feature Discovery, of which a cluster has one. The playbooks
+          derive it.
+        type: bool
+        default: true
+      gpu_operator_tolerated_taints:
+        description: Taint keys that the operator's Deployments tolerate. The playbooks derive it.
+        type: list
+        elements: str
+        default: []

@@ -1,0 +1,17 @@
+---
+- name: Install the GPU Operator
+  gpufleet.cluster.cluster_addon:
+    name: gpu_operator
+    kubeconfig: "{{ gpufleet_kubeconfig }}"
+    version: "{{ gpu_operator_version }}"
+    repository: "{{ gpu_operator_repository }}"
+    values: "{{ gpu_operator_values }}"
+    owns_driver: "{{ gpu_operator_owns_driver }}"
+    owns_toolkit: "{{ gpu_operator_owns_toolkit }}"
+    driver_version: "{{ gpu_operator_driver_version }}"
+    owns_nfd: "{{ gpu_operator_owns_nfd }}"
+    tolerated_taints: "{{ gpu_operator_tolerated_taints }}"
+    downloads: "{{ gpufleet_helm_downloads | default(omit) }}"
+    kubernetes_version: "{{ _gpufleet_plan.kubernetes_version | default(omit) }}"
+    disturb: "{{ gpufleet_disturb | default(false) }}"
+  register: _gpu_operator_release

@@ -1,0 +1,91 @@
+---
+argument_specs:
+  main:
+    short_description: Prepares a host for kubeadm
+    options:
+      kubeadm_host_names:
+        description: Names and their addresses, for C(/etc/hosts). The playbooks derive it.
+        type: dict
+        default: {}
+      kubeadm_version:
+        description: A series or a full version, quoted. Without one a host keeps what it has, or takes its
+          peers' version or the default.
+        type: raw
+      kubeadm_repository:
+        description: The base URL of the vendor's repositories, or of a mirror laid out like them.
+        type: str
+        default: 'https://pkgs.k8s.io/core:/stable:'
+      kubeadm_key_url:
+        description: The signing key, if it is not in its usual place in the repository.
+        type: str
+      kubeadm_peer_versions:
+        description: The versions that other hosts run, best first. The playbooks derive it.
+        type: list
+        elements: str
+        default: []
+  init:
+    short_description: Creates a cluster and saves its kubeconfig
+    options:
+      gpufleet_kubeconfig:
+        description: The kubeconfig on the controller.
+        type: path
+        required: true
+      kubeadm_node_name:
+        description: The Node's name. The playbooks use the inventory name, in lower case.
+        type: str
+      kubeadm_node_address:
+        description: The Node's IPv4 address. The playbooks use that of the default route, or Kubespray's C(ip).
+        type: str
+      kubeadm_registration_taints:
+        description: The taints that it registers with, each with C(key), C(effect) and perhaps C(value). The
+          playbooks derive it.
+        type: list
+        elements: dict
+        default: []
+      kubeadm_cluster_name:
+        description: The cluster's name.
+        type: str
+        default: gpufleet
+      kubeadm_control_plane_endpoint:
+        description: Your own name and port for the API. By default the playbooks put C(control-plane.CLUSTER.internal)
+          in each C(/etc/hosts), so that it can be repointed.
+        type: str
+      kubeadm_pod_subnet:
+        description: The pods' network.
+        type: str
+        default: 10.244.0.0/16
+      kubeadm_service_subnet:
+        description: The services' network.
+        type: str
+        default: 10.96.0.0/12
+      kubeadm_cluster_config:
+        description: Merged last over kubeadm's ClusterConfiguration.
+        type: dict
+        default: {}
+      kubeadm_kubelet_config:
+        description: Merged last over the KubeletConfiguration.
+        type: dict
+        default: {}
+      kubeadm_kube_proxy_config:
+        description: Merged last over the KubeProxyConfiguration.
+        type: dict
+        default: {}
+  join:
+    short_description: Joins a cluster
+    options:
+      gpufleet_kubeconfig:
+        description: The kubeconfig on the controller.
+        type: path
+        required: true
+      kubeadm_node_name:
+        description: The Node's name. The playbooks use the inventory name, in lower case.
+        type: str
+      kubeadm_node_address:
+        description: The Node's IPv4 address. The playbooks use that of the default route, or Kubespray's C(ip).
+        type: str
+      kubeadm_registration_taints:
+        description: The taints that it registers with, each with C(key), C(effect) and perhaps C(value). The
+          playbooks derive it.
+        type: list
+        elements: dict
+        default: []

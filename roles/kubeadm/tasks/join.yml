@@ -1,0 +1,7 @@
+---
+- name: Join the cluster
+  gpufleet.cluster.kubeadm_join:
+    kubeconfig: "{{ gpufleet_kubeconfig }}"
+    node_name: "{{ kubeadm_node_name }}"
+    node_address: "{{ kubeadm_node_address }}"
+    taints: "{{ kubeadm_registration_taints }}"

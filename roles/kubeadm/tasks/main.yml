@@ -1,0 +1,11 @@
+---
+- name: Prepare a host for kubeadm
+  gpufleet.cluster.kubeadm_host:
+    host_names: "{{ kubeadm_host_names }}"
+    version: "{{ kubeadm_version }}"
+    repository: "{{ kubeadm_repository }}"
+    key_url: "{{ kubeadm_key_url }}"
+    peer_versions: "{{ kubeadm_peer_versions }}"
+    proxy: "{{ gpufleet_proxy | default(omit) }}"
+    no_proxy: "{{ gpufleet_no_proxy | default([]) }}"
+    disturb: "{{ gpufleet_disturb | default(false) }}"

@@ -1,0 +1,1 @@
+"""A closed site with real hosts and real Kubernetes, on one machine."""

@@ -1,0 +1,27 @@
+"""Builds everything that the lab serves or boots."""
+
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+
+from . import charts, images, packages, programs, rootfs
+
+
+@dataclass(frozen=True)
+class Artifacts:
+    programs: Path
+    root: Path
+    apt: Path
+    images: Path
+    charts: Path
+
+
+def build():
+    programs.install_system_packages()
+    with ThreadPoolExecutor() as pool:
+        fetching = pool.submit(programs.fetch)
+        debian = rootfs.build()
+        binaries = fetching.result()
+        apt = pool.submit(packages.build, debian, binaries)
+        registry = pool.submit(images.build, debian, binaries)
+        return Artifacts(binaries, debian / "root", apt.result(), registry.result(), charts.build(binaries))

@@ -1,0 +1,113 @@
+"""Container images, written straight into the storage layout of the registry that serves them."""
+
+import hashlib
+import io
+import json
+import tarfile
+from pathlib import Path
+
+from ..layout import KUBERNETES, run, write
+from .cache import cached
+
+LOADER = "lib64/ld-linux-x86-64.so.2"
+LIBRARIES = "usr/lib/x86_64-linux-gnu"
+# Stand-in pods run their Python from the host, so that their images are a shell and nothing more.
+SHELL_IMAGES = [
+    "e2e-test-images/busybox:1.36.1-1",
+    "flannel-io/flannel:v0.28.9",
+    "nfd/node-feature-discovery:v0.18.3",
+    "nvidia/cloud-native/network-operator:v26.7.1",
+    "nvidia/gpu-operator:v26.7.0",
+    "nvidia/k8s-device-plugin:v0.20.0",
+    "nvidia/k8s/dcgm-exporter:4.6.0-4.8.3-distroless",
+    "nvidia/mellanox/k8s-rdma-shared-dev-plugin:network-operator-v26.7.1",
+]
+# CoreDNS 1.8 predates the cache plugin's `disable` option, which kubeadm's Corefile uses.
+COREDNS = "sed '/disable /d' /etc/coredns/Corefile >/dev/shm/Corefile && exec coredns -conf /dev/shm/Corefile"
+
+
+def build(debian, programs):
+    return cached("images", [Path(__file__), str(debian), str(programs)], lambda to: _make(to, debian, programs))
+
+
+def _make(folder, debian, programs):
+    store = Store(folder / "docker/registry/v2")
+    root, binaries = debian / "root", programs / "main/bin"
+    busybox = debian / "unpacked/busybox-static/usr/bin/busybox"
+    applets = set(run(busybox, "--list").split()) - {"busybox"}
+    shell = store.layer({"bin/busybox": busybox}, {f"bin/{applet}": "busybox" for applet in applets})
+    libc = store.layer({LOADER: root / LIBRARIES / Path(LOADER).name, **_libraries(root, "libc", "libresolv")})
+
+    def program(path):
+        return store.layer({f"bin/{path.name}": path})
+
+    for name in ("kube-apiserver", "kube-controller-manager", "kube-scheduler"):
+        store.image(f"{name}:v{KUBERNETES}", [libc, program(binaries / name)])
+    store.image("etcd:3.5.16-0", [libc, program(debian / "unpacked/etcd-server/usr/bin/etcd")])
+    store.image("pause:3.10.1", [shell], Entrypoint=["sh", "-c", "trap exit TERM; sleep 2147483647 & wait"])
+    store.image("coredns/coredns:v1.12.1", [shell, program(binaries / "coredns")], Entrypoint=["sh", "-c", COREDNS])
+
+    extensions = {str(path.relative_to(root)): path for path in (root / LIBRARIES / "xtables").iterdir()}
+    iptables = store.layer(
+        {
+            "usr/local/bin/kube-proxy": binaries / "kube-proxy",
+            "bin/xtables": root / "usr/sbin/xtables-nft-multi",
+            **extensions,
+            **_libraries(root, "libxtables", "libmnl", "libnftnl", "libm"),
+        },
+        {f"bin/{tool}{verb}": "xtables" for tool in ("iptables", "ip6tables") for verb in ("", "-save", "-restore")},
+    )
+    store.image(f"kube-proxy:v{KUBERNETES}", [libc, iptables])
+    for name in SHELL_IMAGES:
+        store.image(name, [shell])
+    store.image("nvidia/cuda:12.4.1-base-ubuntu22.04", [shell], "NVIDIA_VISIBLE_DEVICES=all")
+
+
+def _libraries(root, *names):
+    found = [path for name in names for path in (root / LIBRARIES).glob(f"{name}.so.*")]
+    return {str(path.relative_to(root)): path for path in found}
+
+
+class Store:
+    def __init__(self, folder):
+        self.folder = folder
+
+    def blob(self, kind, data):
+        digest = hashlib.sha256(data).hexdigest()
+        path = self.folder / "blobs/sha256" / digest[:2] / digest / "data"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(data)
+        return {"mediaType": f"application/vnd.oci.image.{kind}", "digest": f"sha256:{digest}", "size": len(data)}
+
+    def layer(self, files, links=None):
+        data = io.BytesIO()
+        with tarfile.open(fileobj=data, mode="w", dereference=True) as archive:
+            for inside, outside in sorted(files.items()):
+                archive.add(outside, inside)
+            for inside, target in sorted((links or {}).items()):
+                link = tarfile.TarInfo(inside)
+                link.type, link.linkname = tarfile.SYMTYPE, target
+                archive.addfile(link)
+        return self.blob("layer.v1.tar", data.getvalue())
+
+    def image(self, reference, layers, *variables, **settings):
+        config = {
+            "architecture": "amd64",
+            "os": "linux",
+            "config": {"Env": ["PATH=/usr/bin:/bin", *variables], "Labels": {"name": reference}, **settings},
+            "rootfs": {"type": "layers", "diff_ids": [layer["digest"] for layer in layers]},
+        }
+        config_blob = self.blob("config.v1+json", json.dumps(config).encode())
+        manifest = {
+            "schemaVersion": 2,
+            "mediaType": "application/vnd.oci.image.manifest.v1+json",
+            "config": config_blob,
+            "layers": layers,
+        }
+        digest = self.blob("manifest.v1+json", json.dumps(manifest).encode())["digest"]
+        name, tag = reference.split(":")
+        repository = self.folder / "repositories" / name
+        for blob in [config_blob, *layers]:
+            write(repository / "_layers" / blob["digest"].replace(":", "/") / "link", blob["digest"])
+        write(repository / "_manifests/revisions" / digest.replace(":", "/") / "link", digest)
+        write(repository / "_manifests/tags" / tag / "current/link", digest)

@@ -1,0 +1,74 @@
+"""The bare Debian 13 that every host boots, and the real Debian packages that the lab draws on."""
+
+import shutil
+from pathlib import Path
+
+from ..layout import run, write
+from .cache import cached
+
+INSTALLED = (
+    "systemd systemd-sysv dbus openssh-server sudo python3 python3-grpcio iproute2 iptables procps kmod udev "
+    "ca-certificates"
+).split()
+# Served by the lab's Debian mirror.
+OFFERED = ["containerd", "rdma-core", "ibverbs-providers", "ibverbs-utils", "infiniband-diags"]
+# Only unpacked, as material for packages and images.
+UNPACKED = "containerd runc containernetworking-plugins etcd-server busybox-static docker-registry".split()
+# These would act on the machine's own kernel, or on nothing.
+MASKED = (
+    "systemd-binfmt.service systemd-udevd.service systemd-udev-trigger.service systemd-udevd-control.socket "
+    "systemd-udevd-kernel.socket systemd-pstore.service console-getty.service getty.target modprobe@.service "
+    "apt-daily.timer apt-daily-upgrade.timer fstrim.timer e2scrub_all.timer e2scrub_reap.service "
+    "sys-kernel-config.mount sys-kernel-debug.mount sys-kernel-tracing.mount proc-sys-fs-binfmt_misc.automount"
+).split()
+REPLACED = {
+    "systemd-sysctl": "/usr/lib/systemd/systemd-sysctl --prefix=/net/ipv4 --prefix=/net/bridge --prefix=/fs/inotify",
+    "systemd-modules-load": "/opt/lab/bin/modprobe --boot",
+}
+
+
+def build():
+    return cached("debian", [Path(__file__)], _make)
+
+
+def _make(folder):
+    root = folder / "root"
+    download = "apt-get install -qy --download-only --no-install-recommends"
+    hooks = []
+    for name, wanted in {"offered": OFFERED, "material": UNPACKED}.items():
+        hooks += [
+            f'mkdir -p "$1/{name}/partial"',
+            f'chroot "$1" {download} -o Dir::Cache::archives=/{name} {" ".join(wanted)}',
+            f'mv "$1/{name}" {folder}',
+        ]
+    run(
+        "mmdebstrap",
+        "--variant=apt",
+        f"--include={','.join(INSTALLED)}",
+        "--dpkgopt=path-exclude=/usr/share/man/*",
+        "--dpkgopt=path-exclude=/usr/share/locale/*",
+        *(f"--customize-hook={hook}" for hook in hooks),
+        "trixie",
+        root,
+    )
+    (folder / "unpacked").mkdir()
+    for name in UNPACKED:
+        run("dpkg-deb", "--extract", next((folder / "material").glob(f"{name}_*.deb")), folder / "unpacked" / name)
+    _adapt(root)
+
+
+def _adapt(root):
+    run("chroot", root, "systemctl", "--quiet", "mask", *MASKED)
+    for unit, command in REPLACED.items():
+        write(
+            root / f"etc/systemd/system/{unit}.service",
+            "[Unit]\nDefaultDependencies=no\nBefore=sysinit.target\nAfter=systemd-modules-load.service\n"
+            f"[Service]\nType=oneshot\nRemainAfterExit=yes\nExecStart={command}\n",
+        )
+    run("chroot", root, "useradd", "--create-home", "--shell", "/bin/bash", "--password", "*", "ops")
+    write(root / "etc/sudoers.d/ops", "ops ALL=(ALL) NOPASSWD: ALL\n", 0o440)
+    write(root / "etc/machine-id", "")
+    for program in ("modprobe", "modinfo", "swapoff", "update-initramfs"):
+        (root / "usr/local/sbin" / program).symlink_to(f"/opt/lab/bin/{program}")
+    shutil.rmtree(root / "etc/apt/sources.list.d", ignore_errors=True)
+    (root / "etc/apt/sources.list.d").mkdir()

@@ -1,0 +1,13 @@
+{{ include "standin.account" . }}
+{{ include "standin.nfd" . }}
+{{ include "standin.workload" (dict "root" . "kind" "Deployment" "name" "gpu-operator" "program" "gpu_operator"
+  "image" "nvcr.io/nvidia/gpu-operator:v26.7.0" "tolerations" .Values.operator.tolerations) }}
+---
+apiVersion: nvidia.com/v1
+kind: ClusterPolicy
+metadata: {name: cluster-policy}
+spec:
+  {{- range list "cdi" "daemonsets" "dcgm" "dcgmExporter" "devicePlugin" "driver" "gfd" "mig" "nodeStatusExporter" "toolkit" }}
+  {{ . }}: {{ index $.Values . | default dict | toJson }}
+  {{- end }}
+  operator: {runtimeClass: nvidia}

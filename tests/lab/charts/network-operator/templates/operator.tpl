@@ -1,0 +1,4 @@
+{{ include "standin.account" . }}
+{{ include "standin.nfd" . }}
+{{ include "standin.workload" (dict "root" . "kind" "Deployment" "name" "network-operator" "program" "network_operator"
+  "image" "nvcr.io/nvidia/cloud-native/network-operator:v26.7.1" "tolerations" .Values.operator.tolerations) }}

@@ -1,0 +1,5 @@
+---
+nfd: {enabled: true, deployNodeFeatureRules: true}
+operator: {tolerations: []}
+node-feature-discovery:
+  worker: {tolerations: []}

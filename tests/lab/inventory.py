@@ -1,0 +1,36 @@
+"""The lab's inventory: only what any closed site would set, and what the lab's old, small hosts need."""
+
+import yaml
+
+from .layout import INVENTORY, KUBERNETES, MIRROR, REGISTRY, SSH_CONFIG, write
+
+VARIABLES = {
+    "ansible_user": "root",
+    "ansible_ssh_common_args": f"-F {SSH_CONFIG}",
+    "ansible_python_interpreter": "/usr/bin/python3",
+    "ofed_repository": f"{MIRROR}/doca",
+    "nvidia_driver_repository": f"{MIRROR}/cuda",
+    "nvidia_container_toolkit_repository": f"{MIRROR}/libnvidia-container",
+    "containerd_repository": f"{MIRROR}/docker",
+    "kubeadm_repository": f"{MIRROR}/kubernetes",
+    "flannel_repository": f"{MIRROR}/charts",
+    "gpu_operator_repository": f"{MIRROR}/charts",
+    "network_operator_repository": f"{MIRROR}/charts",
+    "containerd_registry_mirrors": {name: [REGISTRY] for name in ("registry.k8s.io", "nvcr.io", "ghcr.io")},
+    "containerd_version": "1.7",
+    "kubeadm_version": KUBERNETES.rpartition(".")[0],
+    "kubeadm_pod_subnet": "198.18.0.0/16",
+    "kubeadm_service_subnet": "198.19.0.0/16",
+    "kubeadm_cluster_config": {"etcd": {"local": {"imageTag": "3.5.16-0"}}},
+    "kubeadm_kube_proxy_config": {"conntrack": {"maxPerCore": 0, "min": 0}},
+    "kubeadm_kubelet_config": {"evictionHard": {"nodefs.available": "100Mi"}, "imageGCHighThresholdPercent": 100},
+}
+
+
+def write_for(hosts):
+    groups = {}
+    for host in hosts:
+        for group in host.groups:
+            groups.setdefault(group, {"hosts": {}})["hosts"][host.name] = None
+    everyone = {host.name: {"ansible_host": host.address, **host.vars} for host in hosts}
+    write(INVENTORY, yaml.safe_dump({"all": {"hosts": everyone, "vars": VARIABLES, "children": groups}}))

@@ -1,0 +1,3 @@
+---
+management: {interface: eth0, members: []}
+devices: []

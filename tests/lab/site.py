@@ -1,0 +1,127 @@
+"""Starts and removes the whole lab: its closed network, its mirrors and its hosts."""
+
+import contextlib
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import yaml
+
+from . import inventory
+from .build import build
+from .host import RUNC, Host
+from .layout import CHECKOUT, GATEWAY, KUBECONFIG, NAMESPACE, SSH_CONFIG, STATE, run, write
+
+INSIDE = ("nsenter", f"--net=/run/netns/{NAMESPACE}")
+
+
+def load_hosts(path):
+    """Reads the `platforms` of a molecule scenario."""
+    platforms = yaml.safe_load(Path(path).read_text())["platforms"]
+    return [Host(number=number, **platform) for number, platform in enumerate(platforms, 1)]
+
+
+def up(hosts):
+    artifacts = build()
+    down()
+    STATE.mkdir(mode=0o700)
+    (STATE / "programs").symlink_to(artifacts.programs)
+    run("ip", "netns", "add", NAMESPACE)
+    network = f"link set lo up\nlink add br0 address 02:00:00:00:00:fe up type bridge\naddr add {GATEWAY}/24 dev br0"
+    run("ip", "-n", NAMESPACE, "-batch", "-", input=network)
+    _start_mirrors(artifacts)
+    public_key = _set_up_ssh(artifacts.root)
+    for host in hosts:
+        host.create(artifacts.root, (artifacts.apt / "debian/archive-key.gpg").read_bytes(), public_key)
+        _start(host.name, "unshare", "--mount", sys.executable, "-m", "tests.lab.host", host.folder / "host.json")
+    inventory.write_for(hosts)
+    for host in hosts:
+        wait_for(host)
+
+
+def wait_for(host):
+    deadline = time.monotonic() + 120
+    probe = [*INSIDE, "ssh", "-F", SSH_CONFIG, "-l", "ops", host.address, "true"]
+    while subprocess.run(probe, capture_output=True, stdin=subprocess.DEVNULL, check=False).returncode:
+        if time.monotonic() > deadline:
+            raise RuntimeError(f"{host.name} did not boot:\n{(STATE / 'logs' / host.name).read_text()}")
+        time.sleep(0.2)
+
+
+def _start_mirrors(artifacts):
+    served = STATE / "mirror"
+    served.mkdir()
+    for path in artifacts.apt.iterdir():
+        (served / path.name).symlink_to(path)
+    (served / "charts").symlink_to(artifacts.charts)
+    _start("mirror", sys.executable, "-m", "tests.lab.mirror", served)
+    settings = {
+        "version": 0.1,
+        "log": {"level": "error"},
+        "storage": {"filesystem": {"rootdirectory": str(artifacts.images)}},
+        "http": {"addr": f"{GATEWAY}:5000"},
+    }
+    write(STATE / "registry.yml", yaml.safe_dump(settings))
+    # Debian 13's build, so it runs on Debian 13's libraries.
+    libraries = artifacts.root / "usr/lib/x86_64-linux-gnu"
+    registry = artifacts.root.parent / "unpacked/docker-registry/usr/bin/docker-registry"
+    loader = (libraries / "ld-linux-x86-64.so.2", "--library-path", libraries)
+    _start("registry", *loader, registry, "serve", STATE / "registry.yml")
+
+
+def _set_up_ssh(debian_root):
+    run("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", STATE / "key")
+    write(STATE / "known_hosts", "192.0.2.* " + (debian_root / "etc/ssh/ssh_host_ed25519_key.pub").read_text())
+    write(SSH_CONFIG, f"IdentityFile {STATE}/key\nUserKnownHostsFile {STATE}/known_hosts\nBatchMode yes\n")
+    return (STATE / "key.pub").read_text()
+
+
+def _start(name, *command):
+    (STATE / "logs").mkdir(exist_ok=True)
+    with (STATE / "logs" / name).open("w") as log:
+        process = subprocess.Popen(
+            [*INSIDE, *command], stdin=subprocess.DEVNULL, stdout=log, stderr=log, cwd=CHECKOUT, start_new_session=True
+        )
+    write(STATE / "processes" / str(process.pid), _identity(process.pid))
+
+
+def _identity(pid):
+    """Tells a process from a later one with the same id."""
+    started = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[19]
+    return Path("/proc/sys/kernel/random/boot_id").read_text() + started
+
+
+def down():
+    for record in STATE.glob("processes/*"):
+        with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+            if _identity(record.name) == record.read_text():
+                os.killpg(int(record.name), signal.SIGKILL)
+    for container in STATE.glob("runc/*"):
+        run(*RUNC, "delete", "--force", container.name)
+    for socket in STATE.glob("ssh/*"):
+        subprocess.run(["ssh", "-S", socket, "-O", "exit", "lab"], capture_output=True, check=False)
+    if Path("/run/netns", NAMESPACE).exists():
+        run("ip", "netns", "del", NAMESPACE)
+    if STATE.exists():
+        shutil.rmtree(STATE)
+
+
+def environment(helm="main"):
+    """The environment of a command inside the lab. `helm` is `main` for Helm 4, or `helm3`."""
+    folders = [Path(sys.executable).parent, STATE / "programs" / helm / "bin", STATE / "programs/main/bin"]
+    outer = {
+        name: value
+        for name, value in os.environ.items()
+        if not name.lower().endswith("_proxy") and not name.startswith("ANSIBLE_")
+    }
+    return {
+        **outer,
+        "PATH": os.pathsep.join([*map(str, folders), os.environ["PATH"]]),
+        "KUBECONFIG": str(KUBECONFIG),
+        "KUBECACHEDIR": str(STATE / "kubectl"),
+        "ANSIBLE_SSH_CONTROL_PATH_DIR": str(STATE / "ssh"),
+    }

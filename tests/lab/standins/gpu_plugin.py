@@ -1,0 +1,34 @@
+"""Offers the GPUs that the driver shows, and hands them over by CDI or, without it, by environment variable."""
+
+import json
+import os
+from pathlib import Path
+
+from device_plugin import field, offer, serve
+
+KIND = "k8s.device-plugin.nvidia.com/gpu"
+TOOL = "/usr/bin/nvidia-smi"
+gpus = {f"GPU-{path.name[6:]}": str(path) for path in sorted(Path("/dev").glob("nvidia[0-9]*"))}
+spec = {
+    "cdiVersion": "0.5.0",
+    "kind": KIND,
+    "devices": [{"name": name, "containerEdits": {"deviceNodes": [{"path": path}]}} for name, path in gpus.items()],
+    "containerEdits": {
+        "env": ["NVIDIA_VISIBLE_DEVICES=void"],
+        "deviceNodes": [{"path": "/dev/nvidiactl"}],
+        "mounts": [{"hostPath": TOOL, "containerPath": TOOL, "options": ["bind", "ro"]}],
+    },
+}
+
+
+def allocate(names):
+    if os.environ["CDI_ENABLED"] == "True":
+        return b"".join(field(5, field(1, f"{KIND}={name}")) for name in names)
+    return field(1, field(1, "NVIDIA_VISIBLE_DEVICES") + field(2, ",".join(names)))
+
+
+if not Path("/etc/lab/mute-gpu-plugin").exists():
+    Path("/run/cdi").mkdir(exist_ok=True)
+    Path("/run/cdi/k8s.device-plugin.nvidia.com-gpu.json").write_text(json.dumps(spec))
+    offer("nvidia.com/gpu", list(gpus), allocate)
+serve()
