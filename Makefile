@@ -33,7 +33,7 @@ unit: setup
 
 scenario: setup
 	$(LAB) build
-	molecule test --scenario-name $(NAME)
+	trap '$(LAB) down' EXIT; $(LAB) run molecule test --scenario-name $(NAME)
 
 test: lint sanity unit
 	set -e; for name in $(SCENARIOS); do $(MAKE) scenario NAME=$$name; done

@@ -12,12 +12,14 @@ commands.add_parser("build", help="build and cache the root, the packages, the i
 commands.add_parser("up", help="boot the hosts of a molecule.yml").add_argument("scenario")
 commands.add_parser("run", help="run a command inside the lab").add_argument("words", nargs=argparse.REMAINDER)
 commands.add_parser("demo", help="boot the lab, build a cluster and run a GPU pod")
+commands.add_parser("clear", help="remove the hosts and mirrors, and keep the namespace")
 commands.add_parser("down", help="remove the lab")
 arguments = parser.parse_args()
 
 if arguments.command == "up":
     site.up(site.load_hosts(arguments.scenario))
 elif arguments.command == "run":
+    site.open_namespace()
     os.execvpe(site.INSIDE[0], [*site.INSIDE, *arguments.words], site.environment())
 else:
-    {"build": build, "demo": demo.run, "down": site.down}[arguments.command]()
+    {"build": build, "demo": demo.run, "clear": site.clear, "down": site.down}[arguments.command]()

@@ -17,6 +17,7 @@ VARIABLES = {
     "gpu_operator_repository": f"{MIRROR}/charts",
     "network_operator_repository": f"{MIRROR}/charts",
     "containerd_registry_mirrors": {name: [REGISTRY] for name in ("registry.k8s.io", "nvcr.io", "ghcr.io")},
+    "gpufleet_proof_timeout": 120,
     "containerd_version": "1.7",
     "kubeadm_version": KUBERNETES.rpartition(".")[0],
     "kubeadm_pod_subnet": "198.18.0.0/16",
@@ -28,6 +29,7 @@ VARIABLES = {
 
 
 def write_for(hosts):
+    """A host without groups is a spare, which a test can add with an inventory of its own."""
     groups = {}
     for host in hosts:
         for group in host.groups:

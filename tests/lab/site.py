@@ -16,7 +16,8 @@ from .build import build
 from .host import RUNC, Host
 from .layout import CHECKOUT, GATEWAY, KUBECONFIG, NAMESPACE, SSH_CONFIG, STATE, run, write
 
-INSIDE = ("nsenter", f"--net=/run/netns/{NAMESPACE}")
+NAMESPACE_FILE = Path("/run/netns", NAMESPACE)
+INSIDE = ("nsenter", f"--net={NAMESPACE_FILE}")
 
 
 def load_hosts(path):
@@ -27,11 +28,11 @@ def load_hosts(path):
 
 def up(hosts):
     artifacts = build()
-    down()
+    clear()
+    open_namespace()
     STATE.mkdir(mode=0o700)
     (STATE / "programs").symlink_to(artifacts.programs)
-    run("ip", "netns", "add", NAMESPACE)
-    network = f"link set lo up\nlink add br0 address 02:00:00:00:00:fe up type bridge\naddr add {GATEWAY}/24 dev br0"
+    network = f"link add br0 address 02:00:00:00:00:fe up type bridge\naddr add {GATEWAY}/24 dev br0"
     run("ip", "-n", NAMESPACE, "-batch", "-", input=network)
     _start_mirrors(artifacts)
     public_key = _set_up_ssh(artifacts.root)
@@ -95,7 +96,20 @@ def _identity(pid):
     return Path("/proc/sys/kernel/random/boot_id").read_text() + started
 
 
+def open_namespace():
+    if not NAMESPACE_FILE.exists():
+        run("ip", "netns", "add", NAMESPACE)
+        run("ip", "-n", NAMESPACE, "link", "set", "lo", "up")
+
+
 def down():
+    clear()
+    if NAMESPACE_FILE.exists():
+        run("ip", "netns", "del", NAMESPACE)
+
+
+def clear():
+    """Removes all but the namespace, in which molecule may be running."""
     for record in STATE.glob("processes/*"):
         with contextlib.suppress(FileNotFoundError, ProcessLookupError):
             if _identity(record.name) == record.read_text():
@@ -104,8 +118,7 @@ def down():
         run(*RUNC, "delete", "--force", container.name)
     for socket in STATE.glob("ssh/*"):
         subprocess.run(["ssh", "-S", socket, "-O", "exit", "lab"], capture_output=True, check=False)
-    if Path("/run/netns", NAMESPACE).exists():
-        run("ip", "netns", "del", NAMESPACE)
+    subprocess.run(["ip", "-n", NAMESPACE, "link", "del", "br0"], capture_output=True, check=False)
     if STATE.exists():
         shutil.rmtree(STATE)
 

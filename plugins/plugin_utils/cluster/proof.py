@@ -161,7 +161,7 @@ class Prover:
             return f"These plugin pods run, so see their logs: {', '.join(map(pods.name, plugins))}."
         operators = [addons.NAMESPACES[name] for name in ("gpu_operator", "network_operator") if subject.offers]
         troubles = [trouble for namespace in operators for trouble in pods.troubles(self.api, namespace)]
-        return " ".join(["No device plugin pod is on it.", *troubles[:2]]) if subject.offers else ""
+        return " ".join(["No device plugin pod is on it; see the operator's log.", *troubles[:2]]) if subject.offers else ""
 
     def _advance_pod(self, subject: Subject, view: View) -> Reason | None:
         if not subject.pod:

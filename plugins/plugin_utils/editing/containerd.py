@@ -161,7 +161,8 @@ def _add_cni_folder(cri: Section, folder: str) -> None:
     several = cri.get("cni", "bin_dirs")
     if several:
         cri.set(["cni", "bin_dirs"], list(dict.fromkeys([*several, folder])))
-    elif (cri.get("cni", "bin_dir") or "/opt/cni/bin") != folder:
+    else:
+        # Written out even where it is upstream's default, since Debian builds containerd with another.
         cri.set(["cni", "bin_dir"], folder)
 
 

@@ -52,6 +52,7 @@ def daemon_set(name, image, command, environment, **pod):
     body = {
         "apiVersion": "apps/v1",
         "kind": "DaemonSet",
+        "metadata": {"name": name},
         "spec": {
             "selector": {"matchLabels": {"app": name}},
             "template": {"metadata": {"labels": {"app": name}}, "spec": {"terminationGracePeriodSeconds": 0, **pod}},
