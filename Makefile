@@ -1,4 +1,6 @@
 PYTHON ?= python3
+NEWEST_PYTHON ?= 3.13
+HOSTS ?= 4 16
 VENV := $(CURDIR)/.venv
 export PATH := $(VENV)/bin:$(PATH)
 LAB := $(VENV)/bin/python -m tests.lab
@@ -39,14 +41,15 @@ test: lint sanity unit
 	set -e; for name in $(SCENARIOS); do $(MAKE) scenario NAME=$$name; done
 
 test-slow: setup
-	tools/test-core 2.18
-	tools/test-core 2.22
+	tools/test-core 2.18 3.11
+	tools/test-core 2.22 $(NEWEST_PYTHON)
 
 demo: setup
 	$(LAB) demo
 
 bench: setup
-	python -m tests.bench
+	$(LAB) build
+	trap '$(LAB) down' EXIT; $(LAB) run python -m tests.bench $(HOSTS)
 
 dist: setup
 	ansible-galaxy collection build --force --output-path build

@@ -1,5 +1,6 @@
 ---
-namespace: gpufleet
+# The collection has no public repository to name.
+namespace: gpufleet  # noqa: galaxy[no-repository]
 name: cluster
 version: 0.1.0
 readme: README.md

@@ -1,17 +1,3 @@
 ---
-platforms:
-  - name: cp-1
-    groups: [kube_control_plane]
-  - name: gpu-1
-    profile: h100-ib
-    groups: [kube_node, gpu_nodes, rdma_nodes]
-    vars:
-      gpufleet_node_labels: {example.com/rack: r1}
-      gpufleet_node_taints: ["example.com/team=research:NoSchedule"]
-  - name: gpu-2
-    profile: h100-ib
-    groups: [kube_node, gpu_nodes, rdma_nodes]
-    vars: {ansible_user: ops, ofed_source: inbox}
-  - name: cpu-1
-    groups: [kube_node]
-    vars: {containerd_source: distro}
+scenario:
+  test_sequence: [destroy, create, verify bare, converge, idempotence, verify, destroy]

@@ -50,13 +50,13 @@ class Apt:
     def offers(self, repository: Repository | None, names: Sequence[str]) -> dict[str, list[str]]:
         """The versions on offer in one repository, or in the host's own. Changes nothing on the host."""
         if not repository:
-            known = self._versions(["-o", "Dir::Cache="], names)
+            known = self._versions(["-oDir::Cache::pkgcache=", "-oDir::Cache::srcpkgcache="], names)
             if all(known.values()):
                 return known
         with tempfile.TemporaryDirectory() as folder:
             Path(folder).chmod(0o755)  # apt downloads as its own user.
             Path(folder, "lists/partial").mkdir(parents=True)
-            settings = {"Dir::State::Lists": f"{folder}/lists", "Dir::Cache": "", "Acquire::Languages": "none"}
+            settings = {"Dir::State::Lists": f"{folder}/lists", "Dir::Cache": folder, "Acquire::Languages": "none"}
             if repository:
                 entry = self._add(Host("/"), repository, folder, folder)
                 settings.update({"Dir::Etc::SourceList": entry, "Dir::Etc::SourceParts": "-"})

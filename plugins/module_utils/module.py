@@ -34,6 +34,13 @@ REGISTRATION_OPTIONS: dict[str, dict[str, Any]] = {
 }
 
 
+class DiscreetModule(AnsibleModule):
+    """For options that hold users' files and settings, which Ansible would copy to the host's syslog."""
+
+    def _log_invocation(self) -> None:
+        self.log("Invoked")
+
+
 def build(kind: type[Options], values: Mapping[str, Any]) -> Options:
     return kind(**{field.name: values[field.name] for field in fields(kind) if field.name in values})  # type: ignore[arg-type]
 

@@ -51,11 +51,10 @@ disturbs:
   returned: success
 """
 
-from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils import configs
 from ..module_utils.files import Edit
-from ..module_utils.module import run_plan, running
+from ..module_utils.module import DiscreetModule, run_plan, running
 
 
 def main() -> None:
@@ -65,8 +64,7 @@ def main() -> None:
         "service": {"type": "str", "choices": ["containerd"]},
         "disturb": {"type": "bool", "default": False},
     }
-    # Ansible would log the files' text to the host's syslog.
-    module = AnsibleModule(options, supports_check_mode=True, no_log=True)
+    module = DiscreetModule(options, supports_check_mode=True)
     service = module.params["service"]
     if module.params["read"]:
         with running(module) as host:

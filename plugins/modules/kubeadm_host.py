@@ -21,7 +21,7 @@ options:
 EXAMPLES = r"""
 - name: Prepare a host for kubeadm
   gpufleet.cluster.kubeadm_host:
-    repository: https://pkgs.k8s.io/core:/stable:
+    repository: "https://pkgs.k8s.io/core:/stable:"
 """
 
 RETURN = r"""

@@ -56,10 +56,9 @@ disturbs:
   returned: success
 """
 
-from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils import dry_run
-from ..module_utils.module import LAYER_OPTIONS, running
+from ..module_utils.module import LAYER_OPTIONS, DiscreetModule, running
 
 
 def main() -> None:
@@ -68,7 +67,7 @@ def main() -> None:
         "configs": {"type": "dict", "default": {}},
         **{name: LAYER_OPTIONS[name] for name in ("proxy", "no_proxy", "disturb")},
     }
-    module = AnsibleModule(options, supports_check_mode=True)
+    module = DiscreetModule(options, supports_check_mode=True)
     with running(module) as host:
         module.exit_json(changed=False, **dry_run.of_layers(host, module.params))
 

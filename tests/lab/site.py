@@ -21,9 +21,7 @@ INSIDE = ("nsenter", f"--net={NAMESPACE_FILE}")
 
 
 def load_hosts(path):
-    """Reads the `platforms` of a molecule scenario."""
-    platforms = yaml.safe_load(Path(path).read_text())["platforms"]
-    return [Host(number=number, **platform) for number, platform in enumerate(platforms, 1)]
+    return [Host(number=number, **entry) for number, entry in enumerate(yaml.safe_load(Path(path).read_text()), 1)]
 
 
 def up(hosts):

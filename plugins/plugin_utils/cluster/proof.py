@@ -161,7 +161,11 @@ class Prover:
             return f"These plugin pods run, so see their logs: {', '.join(map(pods.name, plugins))}."
         operators = [addons.NAMESPACES[name] for name in ("gpu_operator", "network_operator") if subject.offers]
         troubles = [trouble for namespace in operators for trouble in pods.troubles(self.api, namespace)]
-        return " ".join(["No device plugin pod is on it; see the operator's log.", *troubles[:2]]) if subject.offers else ""
+        return (
+            " ".join(["No device plugin pod is on it; see the operator's log.", *troubles[:2]])
+            if subject.offers
+            else ""
+        )
 
     def _advance_pod(self, subject: Subject, view: View) -> Reason | None:
         if not subject.pod:
@@ -201,8 +205,8 @@ class Prover:
             "/api/v1/pods", fieldSelector=f"spec.nodeName={node['metadata']['name']},{pods.UNFINISHED}"
         )
         containers = [container for pod in running for container in pod["spec"]["containers"]]
-        taken: int = sum(int(dig(one, ["resources", "limits", GPU], 0)) for one in containers)
-        return taken < allocatable(node, GPU)
+        taken = sum(int(dig(one, ["resources", "limits", GPU], 0)) for one in containers)
+        return bool(taken < allocatable(node, GPU))
 
 
 def allocatable(node: Mapping[str, object], resource: str) -> int:

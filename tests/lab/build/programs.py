@@ -12,6 +12,7 @@ SYSTEM_PACKAGES = {
     "gpg": "gnupg",
     "ip": "iproute2",
     "mmdebstrap": "mmdebstrap",
+    "pgrep": "procps",
     "runc": "runc",
     "ssh": "openssh-client",
 }

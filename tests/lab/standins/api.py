@@ -55,7 +55,7 @@ def daemon_set(name, image, command, environment, **pod):
         "metadata": {"name": name},
         "spec": {
             "selector": {"matchLabels": {"app": name}},
-            "template": {"metadata": {"labels": {"app": name}}, "spec": {"terminationGracePeriodSeconds": 0, **pod}},
+            "template": {"metadata": {"labels": {"app": name}}, "spec": pod},
         },
     }
     path = f"/apis/apps/v1/namespaces/{NAMESPACE}/daemonsets/{name}?fieldManager=operator&force=true"

@@ -5,7 +5,7 @@ import api
 POLICIES = "/apis/nvidia.com/v1/clusterpolicies"
 # Only the NVIDIA runtime puts nvidia-smi in a container, as only it brings NVML to the real operands.
 NEEDS_NVML = "nvidia-smi -L >/dev/null || { echo 'Failed to initialize NVML: ERROR_LIBRARY_NOT_FOUND'; exit 1; }; "
-IDLE = "exec sleep 2147483647"
+IDLE = "trap exit TERM; sleep 2147483647 & wait"
 OPERANDS = {
     "driver": ("nvidia-driver-daemonset", "driver:595.91.07", IDLE),
     "toolkit": ("nvidia-container-toolkit-daemonset", "k8s/container-toolkit:v1.20.0", IDLE),

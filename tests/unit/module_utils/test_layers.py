@@ -1,0 +1,133 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from plugins.module_utils import kernel
+from plugins.module_utils.errors import Refusal
+from plugins.module_utils.layers import kubeadm_host
+from plugins.module_utils.layers.containerd import Containerd
+from plugins.module_utils.layers.nvidia_driver import NvidiaDriver
+from plugins.module_utils.layers.ofed import Ofed
+from plugins.module_utils.layers.toolkit import Toolkit
+from tests.lab import profiles
+from tests.unit.support import RDMA_MODULES, FakeHost, with_hardware
+
+MIRROR = "https://mirror.invalid"
+
+
+def site(root, device="2330", switches=True, installed=(), modules=RDMA_MODULES, **answers):
+    """A host whose repositories offer every package at several versions."""
+    profile = profiles.load("h100-ib")
+    profile["devices"] = [
+        {**one, "device": device} if one["model"] == "h100" else one
+        for one in profile["devices"]
+        if switches or one["model"] != "nvswitch3"
+    ]
+    host = with_hardware(root, profile, modules)
+    offered = ["570.9.1-1", "580.65.06-1", "580.126.20-1", "595.91.07-1", "1.17.0-1", "1.20.0-1", "3.5.0-1"]
+
+    def madison():
+        names = host.commands[-1].partition("madison ")[2].split()
+        return 0, "".join(f"{name} | {version} | x Packages\n" for name in names for version in offered)
+
+    listing = "".join(f"{package} install ok installed\n" for package in installed)
+    host.answers.update({"dpkg-query --show --showformat=${Package}": listing, "apt-cache": madison, **answers})
+    host.download = lambda _url: b"key"
+    return host
+
+
+def installs(layer, host):
+    return " ".join(step.summary for step in layer.plan(host).steps if step.summary.startswith(("install", "hold")))
+
+
+def driver(**options):
+    return NvidiaDriver(**{"source": "nvidia", "repository": MIRROR, **options})
+
+
+def test_a_v100_gets_the_last_branch_that_runs_it_with_proprietary_modules(tmp_path):
+    host = site(tmp_path, "1db5", switches=False)
+    assert installs(driver(peer_versions=["595.91.07"]), host).startswith("install cuda-drivers 580.126.20-1, linux-h")
+    with pytest.raises(
+        Refusal, match=r'\(0000:19:00.0\); 580 is the last branch that can. Set nvidia_driver_version: "580"'
+    ):
+        driver(version="595").plan(host)
+
+
+def test_the_fabric_manager_has_the_drivers_version_and_that_branchs_name(tmp_path):
+    assert "nvidia-open 570.9.1-1, nvidia-fabricmanager-570 570.9.1-1" in installs(
+        driver(version="570"), site(tmp_path)
+    )
+
+
+def test_a_new_host_takes_its_peers_patch_release(tmp_path):
+    assert "nvidia-open 580.65.06-1" in installs(driver(version="580", peer_versions=["580.65.06"]), site(tmp_path))
+
+
+def test_a_working_driver_is_kept_and_held(tmp_path):
+    host = site(
+        tmp_path,
+        switches=False,
+        installed=["libnvidia-compute-535 535.1.2-0ubuntu1"],
+        **{"modinfo -F version nvidia": "535.1.2"},
+    )
+    assert installs(driver(), host) == "hold libnvidia-compute-535"
+
+
+def test_a_working_vendor_ofed_is_kept_unless_a_version_is_named(tmp_path):
+    host = site(tmp_path, ofed_info="MLNX_OFED_LINUX-24.10-1.1.4.0:")
+    assert installs(Ofed("doca", repository=MIRROR), host) == ""
+    assert installs(Ofed("doca", "3.5", repository=MIRROR), host).startswith("install doca-ofed 3.5.0-1")
+
+
+def test_a_peers_toolkit_below_the_security_floor_is_not_copied(tmp_path):
+    assert "toolkit 1.20.0-1" in installs(Toolkit("nvidia", None, ["1.17.0"], MIRROR), site(tmp_path))
+
+
+def test_the_systems_own_containerd_is_adopted(tmp_path):
+    host = site(tmp_path, installed=["containerd 1.7.28-0ubuntu1"], containerd="containerd github.com/x 1.7.28")
+    assert installs(Containerd("docker", repository=MIRROR), host) == "hold containerd"
+
+
+def test_preinstalled_means_installed(tmp_path):
+    with pytest.raises(Refusal, match="containerd_source is preinstalled, but the host has none"):
+        Containerd("preinstalled").plan(FakeHost(tmp_path))
+
+
+def test_an_unknown_system_is_refused(tmp_path):
+    with pytest.raises(Refusal, match=r"arch  on .* is not supported"):
+        Toolkit("nvidia").plan(FakeHost(tmp_path, {"etc/os-release": "ID=arch\n"}))
+
+
+def test_a_kernel_setting_is_raised_but_never_lowered(tmp_path):
+    host = FakeHost(tmp_path, {"proc/sys/a/high": "99999\n", "proc/sys/a/low": "0\n"})
+    for step in kernel.raise_settings(host, "test", {"a.high": 10, "a.low": 1}):
+        step.apply()
+    assert (host.peek("/proc/sys/a/high"), host.peek("/proc/sys/a/low")) == ("99999", "1")
+    assert kernel.raise_settings(host, "test", {"a.high": 10, "a.low": 1}) == []
+
+
+FSTAB_LINES = {
+    "UUID=1 / ext4 defaults 0 1": False,
+    "/swap.img\tnone\tswap\tsw\t0\t0": True,
+    "   /dev/sda2 swap swap defaults": True,
+    "# /old none swap sw 0 0": False,
+    "/dev/swap /swap ext4 defaults 0 0 # swap": False,
+    "": False,
+}
+
+
+@given(st.lists(st.sampled_from(sorted(FSTAB_LINES))))
+def test_only_swap_lines_are_commented_out(lines):
+    edited = kubeadm_host.without_swap("\n".join(lines))
+    assert edited == "\n".join("# gpufleet.cluster: " * FSTAB_LINES[line] + line for line in lines)
+    assert kubeadm_host.without_swap(edited) == edited
+
+
+@given(st.text("ab1. #\t\n"))
+def test_the_endpoint_is_repointed_and_other_host_names_stay(text):
+    first = kubeadm_host.with_host_names({"api": "192.0.2.1"}, text)
+    second = kubeadm_host.with_host_names({"api": "192.0.2.2"}, first)
+    assert first.startswith(text)
+    assert (
+        second == first.replace("192.0.2.1", "192.0.2.2") == kubeadm_host.with_host_names({"api": "192.0.2.2"}, second)
+    )

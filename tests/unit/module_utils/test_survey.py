@@ -1,0 +1,120 @@
+import json
+import re
+import shutil
+from dataclasses import asdict
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from plugins.module_utils import health, nvidia_smi
+from plugins.module_utils.survey import Survey
+from tests.lab import profiles
+from tests.unit.support import RDMA_MODULES, FakeHost, run_module, surveyed, with_hardware
+
+RAILS = [f"mlx5_{number}" for number in (0, 1, 4, 5, 6, 7, 8, 9)]
+
+
+def roles(found):
+    return {hca.name or hca.pci_address: hca.role for hca in found.hcas}
+
+
+def test_each_gpu_has_its_rail_and_the_bond_is_management(tmp_path):
+    found = surveyed(with_hardware(tmp_path))
+    assert [gpu.nearest_hca for gpu in found.gpus] == RAILS
+    assert roles(found) == {**dict.fromkeys(RAILS, "compute"), "mlx5_bond_0": "management"}
+    assert (found.hcas[0].link_layer, found.hcas[0].rate_gbps, found.hcas[0].netdevs) == (
+        "infiniband",
+        400,
+        ["ibp26s0"],
+    )
+    assert Survey.from_facts(json.loads(json.dumps(asdict(found)))) == found
+
+
+def test_the_rails_are_found_before_any_driver_exists(tmp_path):
+    found = surveyed(with_hardware(tmp_path, modules={}))
+    assert len(found.gpus) == len(found.compute_hcas) == 8
+    assert {(hca.name, hca.link_layer) for hca in found.compute_hcas} == {(None, "infiniband")}
+
+
+def test_a_storage_hca_away_from_the_gpus_is_no_rail_unless_the_inventory_says_so(tmp_path):
+    profile = profiles.load("h100-ib")
+    profile["devices"].append({**profile["devices"][1], "path": "e0:01.0 e1:00.0", "rdma": "mlx5_10", "netdev": "ibs9"})
+    host = with_hardware(tmp_path, profile)
+    assert roles(surveyed(host))["mlx5_10"] == "storage"
+    assert roles(surveyed(host, ibs9="compute"))["mlx5_10"] == "compute"
+
+
+def test_virtual_functions_and_nvswitch_bridges_are_no_rails(tmp_path):
+    host = with_hardware(tmp_path)
+    host.path("/sys/bus/pci/devices/0000:1a:00.0/physfn").symlink_to("../0000:1a:00.7")
+    host.path("/sys/bus/pci/devices/0000:3c:00.0/vpd").write_bytes(b"\x82\xffSMDL=SW_MNG\x00")
+    found = roles(surveyed(host))
+    assert (found["mlx5_0"], found["mlx5_1"], found["mlx5_4"]) == ("virtual_function", "nvswitch", "compute")
+
+
+def test_a_flat_virtual_machine_has_rails_but_no_nearest_one(tmp_path):
+    profile = profiles.load("h100-ib")
+    for device in profile["devices"]:
+        device["path"] = device["path"].split()[-1]
+    found = surveyed(with_hardware(tmp_path, profile))
+    assert len(found.compute_hcas) == 8
+    assert {gpu.nearest_hca for gpu in found.gpus} == {None}
+
+
+def test_a_driver_that_misses_a_gpu_or_its_fabric_is_a_fault(tmp_path):
+    found = surveyed(with_hardware(tmp_path))
+    gpus = [nvidia_smi.DriverGpu(gpu.pci_address, "H100", "In Progress") for gpu in found.gpus[1:]]
+    found.driver, found.fabric_manager_active = nvidia_smi.DriverReport("595", gpus), True
+    missing, fabric = health.gpu_faults(found)
+    assert "does not see GPU 0000:19:00.0" in missing
+    assert "fabric is not up (In Progress)" in fabric
+
+
+def test_the_module_reads_a_captured_root(tmp_path):
+    with_hardware(tmp_path)
+    result = run_module("node_facts", f"root={tmp_path}")
+    assert result.stdout.count("nearest_hca: mlx5_") == 8, result.stdout + result.stderr
+    assert "has no sys folder" in run_module("node_facts", f"root={tmp_path}/etc").stdout
+
+
+def test_the_real_h100_capture_has_eight_rails(samples, tmp_path):
+    shutil.copytree(samples / "infiniband-sysfs/h100-8hca-plus-bond", tmp_path / "sys/class/infiniband")
+    assert roles(surveyed(FakeHost(tmp_path))) == {**dict.fromkeys(RAILS, "compute"), "mlx5_bond_0": "management"}
+
+
+def test_the_real_roce_server_has_its_connectx_7s_as_rails(samples, tmp_path):
+    entries = (samples / "topology/lspci-vvv-h100-8gpu-8cx7.txt").read_text().split("\n\n")
+    bridges = {found[1]: entry[:7] for entry in entries if (found := re.search(r"secondary=(\w\w)", entry))}
+    models = {"Device 2330": "10de 2330 030200", "ConnectX-7": "15b3 1021 020000", "ConnectX-6": "15b3 101d 020000"}
+    devices = []
+    for number, entry in enumerate(entries):
+        for ids in (ids for name, ids in models.items() if name in entry.partition("\n")[0]):
+            path = [entry[:7]]
+            while path[0][:2] in bridges:
+                path.insert(0, bridges[path[0][:2]])
+            port = {"rdma": f"mlx5_{number}", "netdev": f"eth{number}", "link_layer": "Ethernet", "rate": "400 Gb/sec"}
+            devices.append(
+                {**dict(zip(("vendor", "device", "class"), ids.split())), "path": " ".join(path), "numa": 0, **port}
+            )
+    profile = {"management": {"interface": "eno1", "members": []}, "devices": devices}
+    found = surveyed(with_hardware(tmp_path, profile, RDMA_MODULES))
+    assert [hca.device_id for hca in found.compute_hcas] == ["1021"] * 8
+    assert len({gpu.nearest_hca for gpu in found.gpus} - {None}) == 8
+
+
+@pytest.mark.parametrize(
+    ("name", "version", "count"),
+    [("v100s-8gpu-460-v11", "460", 8), ("p400-418-no-doctype", "418", 1), ("rtx3060-570-v12", "570", 1)],
+)
+def test_real_nvidia_smi_output_is_read(samples, name, version, count):
+    report = nvidia_smi.parse((samples / f"nvidia-smi-xml/{name}.xml").read_text())
+    assert (report.version[:3], len(report.gpus)) == (version, count)
+    assert all(
+        re.fullmatch(r"0000:[0-9a-f]{2}:[0-9a-f]{2}\.0", gpu.pci_address) and not gpu.fabric for gpu in report.gpus
+    )
+
+
+@given(st.text())
+def test_output_that_is_no_report_yields_no_gpu(text):
+    assert nvidia_smi.parse(text).gpus == []

@@ -1,0 +1,186 @@
+import hashlib
+import io
+import json
+import tarfile
+from dataclasses import replace
+
+import pytest
+import yaml
+from hypothesis import given
+from hypothesis import strategies as st
+
+from plugins.module_utils.errors import Refusal
+from plugins.plugin_utils.cluster import addons, helm_program, kubeconfig, nodes, proof_pod, rdma_pools, records
+from plugins.plugin_utils.cluster.records import Record
+from plugins.plugin_utils.data import dig, hide_secrets
+from plugins.plugin_utils.planning.settings import Settings
+from tests.unit.plugin_utils.test_editing import leaves
+from tests.unit.support import surveyed, with_hardware
+
+NETWORK_OPERATORS = ["network-operator-v26.4.1", "network-operator-v26.7.0-rc.2"]
+
+
+@pytest.fixture(scope="module")
+def record(tmp_path_factory):
+    return Record.of(surveyed(with_hardware(tmp_path_factory.mktemp("root"))), gpu=True, rdma=True)
+
+
+def options(role, **given):
+    return Settings({f"{role}_{name}": value for name, value in given.items()}).of_role(role)
+
+
+def policy(recorded, **given):
+    return rdma_pools.policy(recorded, options("network_operator", **given), "26.7.1")
+
+
+def renamed(record, **changes):
+    return replace(record, hcas=[replace(record.hcas[0], **changes), *record.hcas[1:]])
+
+
+def test_the_default_pool_has_the_rails_and_100_shares(record):
+    (pool,) = rdma_pools.pools_of(policy({"a": record}))
+    assert (pool.resource, pool.shares) == ("rdma/rdma_ib", 100)
+    assert [hca.role for hca in record.hcas if pool.selects(hca)] == ["compute"] * 8
+
+
+def test_a_rail_with_the_name_of_another_nodes_management_port_is_refused(record):
+    with pytest.raises(Refusal, match="a, b: pool rdma/rdma_roce would give pods the management interface ens2f0np0"):
+        policy({"a": record, "b": renamed(record, netdev="ens2f0np0", link_layer="ethernet")})
+
+
+@pytest.mark.parametrize(
+    ("entry", "cause"),
+    [
+        ({"resourceName": "rdma-ib"}, "refuses the resource name"),
+        ({"selectors": {"isRdma": True}}, "selector isRdma"),
+        ({"rdmaHcaMax": "many"}, "not JSON with"),
+    ],
+)
+def test_a_pool_that_the_plugin_would_refuse_or_ignore_is_refused(entry, cause):
+    with pytest.raises(Refusal, match=cause):
+        rdma_pools.parse({"configList": [{"resourceName": "a", "rdmaHcaMax": 1, "devices": ["ib0"], **entry}]})
+
+
+def test_the_pools_fit_the_real_webhooks_schema(record, upstream):
+    import jsonschema
+
+    config = json.loads(policy({"a": record})["spec"]["rdmaSharedDevicePlugin"]["config"])
+    for release in NETWORK_OPERATORS:
+        schema = json.loads(
+            (upstream / "rdma" / release / "webhook-schemas/rdma_shared_device_plugin.json").read_text()
+        )
+        assert list(jsonschema.Draft7Validator(schema).iter_errors(config)) == []
+
+
+@pytest.mark.parametrize(
+    ("addon", "chart"),
+    [
+        *(("gpu_operator", f"gpu/gpu-operator-{version}") for version in ("v26.3.3", "v26.7.0")),
+        *(("network_operator", f"rdma/{name}/deployment/network-operator") for name in NETWORK_OPERATORS),
+    ],
+)
+def test_every_derived_value_exists_in_the_real_chart(upstream, addon, chart):
+    real = yaml.safe_load((upstream / chart / "values.yaml").read_text())
+    everything = {"owns_driver": True, "owns_toolkit": True, "driver_version": "580.1.2"}
+    for keys, _value in leaves(addons.release(addon, options(addon, **everything)).values):
+        # The parent chart lists only the subchart's values that it overrides.
+        known = keys[:2] if keys[0] == "node-feature-discovery" else keys
+        assert dig(real, known) is not None, keys
+
+
+def test_values_follow_the_owners_and_the_users_come_last():
+    release = addons.release("gpu_operator", options("gpu_operator", values={"dcgmExporter": {"enabled": False}}))
+    assert [release.values[key] for key in ("driver", "toolkit", "dcgmExporter")] == [{"enabled": False}] * 3
+    assert "version" not in release.disturbing
+    assert {"version", "driver"} <= set(
+        addons.release("gpu_operator", options("gpu_operator", owns_driver=True)).disturbing
+    )
+
+
+def test_a_record_of_format_1_opens_and_a_newer_one_is_refused():
+    stored = (
+        '{"format":1,"gpus":["0000:19:00.0"],"kind":"k","versions":{"ofed":"3.5.0"},"hcas":[{"device_id":"1021",'
+        '"driver":"mlx5_core","link_layer":"infiniband","name":"mlx5_0","netdev":"ib0","pci_address":"0000:1a:00.0",'
+        '"role":"compute","vendor_id":"15b3"}]}'
+    )
+    node = {"metadata": {"name": "n", "annotations": {records.HARDWARE: stored}}}
+    assert json.loads(Record.on(node).encoded()) == json.loads(stored)
+    node["metadata"]["annotations"][records.HARDWARE] = '{"format":2}'
+    with pytest.raises(Refusal, match="newer"):
+        Record.on(node)
+
+
+TAINTS = st.lists(
+    st.builds(
+        dict,
+        key=st.sampled_from("ab"),
+        value=st.sampled_from("xy"),
+        effect=st.sampled_from(["NoSchedule", "NoExecute"]),
+    ),
+    unique_by=nodes.taint_id,
+)
+
+
+@given(TAINTS, TAINTS, st.booleans())
+def test_taints_converge_spare_those_of_others_and_evict_only_when_allowed(first, second, disturb):
+    foreign = {"key": "theirs", "effect": "NoSchedule"}
+    node = {"metadata": {"name": "n"}, "spec": {"taints": [foreign]}}
+    for taints in (first, second):
+        wanted = nodes.WantedNode("n", {}, taints, None)
+        patch = nodes.changes(node, wanted, disturb=disturb)
+        node["metadata"].update(patch.get("metadata", {}))
+        node["spec"].update(patch.get("spec", {}))
+        assert nodes.changes(node, wanted, disturb=disturb) == {}
+        expected = [foreign, *(taint for taint in taints if disturb or taint["effect"] != "NoExecute")]
+        assert sorted(map(nodes.taint_text, node["spec"]["taints"])) == sorted(map(nodes.taint_text, expected))
+
+
+@pytest.mark.parametrize(
+    ("output", "complaint"),
+    [
+        ("GPU 0: A\nuverbs1\nuverbs10\nfinished", None),
+        ("GPU 0: A\nuverbs10\nfinished", "uverbs1"),
+        ("GPU 0: A\nGPU 1: B\nuverbs1\nfinished", "saw 2"),
+        ("", "no output"),
+    ],
+)
+def test_the_proof_pod_must_see_one_gpu_and_every_rail(output, complaint):
+    found = proof_pod.shortfall(output, gpu=True, verbs_devices=["uverbs1"])
+    assert complaint in found if complaint else found is None
+
+
+def test_secrets_stay_out_of_value_diffs():
+    values = {
+        "registry": {"password": "s3"},
+        "env": [{"name": "API_TOKEN", "value": "s3"}, {"name": "A", "value": "shown"}],
+    }
+    shown = json.dumps(
+        hide_secrets({**values, "extra": {"kind": "Secret", "data": {"k": "s3"}}, "url": "http://u:s3@h"})
+    )
+    assert "s3" not in shown
+    assert "shown" in shown
+
+
+def test_a_refreshed_kubeconfig_keeps_the_users_context():
+    def config(key, **context):
+        cluster = {"name": "c", "cluster": {"certificate-authority-data": "Y2E=", "server": "https://a"}}
+        return yaml.safe_dump(
+            {"clusters": [cluster], "users": [{"name": "u", "user": {"key": key}}], "contexts": [context]}
+        )
+
+    assert kubeconfig.refreshed(config("old", namespace="mine"), config("new"), "f") == config("new", namespace="mine")
+    with pytest.raises(Refusal, match="not a kubeconfig of one cluster"):
+        kubeconfig.refreshed(yaml.safe_dump({"clusters": [{}, {}]}), config("new"), "f")
+
+
+def test_helm_is_fetched_only_with_its_checksum(tmp_path):
+    archive, target = tmp_path / "helm.tar.gz", tmp_path / "cache/helm"
+    with tarfile.open(archive, "w:gz") as files:
+        entry = tarfile.TarInfo("linux-amd64/helm")
+        entry.size = 7
+        files.addfile(entry, io.BytesIO(b"program"))
+    with pytest.raises(Refusal, match="does not have the checksum"):
+        helm_program.fetch(archive.as_uri(), "0" * 64, entry.name, target)
+    assert not target.exists()
+    helm_program.fetch(archive.as_uri(), hashlib.sha256(archive.read_bytes()).hexdigest(), entry.name, target)
+    assert (target.read_bytes(), target.stat().st_mode & 0o777) == (b"program", 0o755)

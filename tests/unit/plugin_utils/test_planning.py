@@ -1,0 +1,168 @@
+import json
+import re
+import subprocess
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+
+from plugins.module_utils import catalog
+from plugins.plugin_utils import report
+from plugins.plugin_utils.planning import compatibility, inventory, resolve, schedule, settings
+from plugins.plugin_utils.planning.inventory import Member
+from plugins.plugin_utils.planning.rules import Fleet
+from tests.lab.layout import CHECKOUT
+from tests.unit.support import surveyed, with_hardware
+
+WORKER = ("kube_node", "gpu_nodes", "rdma_nodes")
+
+
+@pytest.fixture(scope="module")
+def hardware(tmp_path_factory):
+    return surveyed(with_hardware(tmp_path_factory.mktemp("root")))
+
+
+@pytest.fixture
+def plan(hardware):
+    def make(hosts, forks=50):
+        members = [
+            Member(
+                name,
+                frozenset(groups),
+                settings.read(variables),
+                replace(hardware, addresses={f"192.0.2.{number}": "bond0"}),
+            )
+            for number, (name, (groups, variables)) in enumerate(hosts.items(), 1)
+        ]
+        return resolve.resolve(Fleet(members, None), forks)
+
+    return make
+
+
+def cluster(**worker):
+    return {"cp": (["kube_control_plane"], {}), "GPU-1": (WORKER, worker)}
+
+
+def test_groups_alone_give_a_whole_plan(plan):
+    made = plan(cluster())
+    assert made.problems == {}
+    assert (made.addons, made.kubernetes_version) == (["flannel", "gpu_operator", "network_operator"], "1.36")
+    assert made.hosts["GPU-1"].node_name == "gpu-1"
+    assert made.hosts["GPU-1"].variables["kubeadm_host_names"] == {"control-plane.gpufleet.internal": "192.0.2.1"}
+    assert made.hosts["cp"].labels == {"nvidia.com/gpu.deploy.operands": "false"}
+
+
+def test_a_host_in_both_groups_takes_workloads(plan):
+    assert plan(cluster()).hosts["cp"].taints == [
+        {"key": "node-role.kubernetes.io/control-plane", "effect": "NoSchedule"}
+    ]
+    assert plan({"cp": (["kube_control_plane", *WORKER], {})}).hosts["cp"].taints == []
+
+
+def test_without_gpus_the_network_operator_runs_the_one_nfd(plan):
+    made = plan({"cp": (["kube_control_plane", "kube_node", "rdma_nodes"], {})})
+    assert (made.addons, made.variables["network_operator_owns_nfd"]) == (["flannel", "network_operator"], True)
+
+
+@pytest.mark.parametrize(
+    ("variables", "problem"),
+    [
+        ({"gpufleet_node_lables": {}}, "Did you mean gpufleet_node_labels"),
+        ({"gpufleet_nonsense": 1}, "not a variable"),
+        ({"ofed_source": "DOCA"}, "Use one of: doca, inbox"),
+        ({"ofed_source": None}, "ofed_source is empty"),
+        ({"ofed_version": 24.10}, "Quote it"),
+        ({"ofed_repository": "https://u:p@mirror"}, "without a password"),
+        ({"gpufleet_node_labels": ["a"]}, "Write it as a mapping"),
+        ({"gpufleet_node_labels": {"cuda": 12.10}}, "is the number 12.1"),
+        ({"gpufleet_node_labels": {"team": "a b"}}, "not a Kubernetes label"),
+        ({"gpufleet_hca_roles": {"mlx5_0": "fast"}}, "Use one of: compute"),
+        ({"gpu_operator_version": "26.3.3"}, "holds for the whole cluster, but differs on GPU-1"),
+        ({"kubeadm_node_address": "192.0.2.99"}, "has no address 192.0.2.99"),
+        ({"containerd_registry_mirrors": {"nvcr.io": "https://a"}}, "needs a list of URLs"),
+        ({"nvidia_driver_source": "operator", "nvidia_driver_version": 580}, "needs a full nvidia_driver_version"),
+    ],
+)
+def test_a_mistake_is_one_line_with_its_fix(plan, variables, problem):
+    (line,) = report.by_cause(plan(cluster(**variables)).problems)
+    assert problem in line
+
+
+def test_a_kubespray_inventory_carries_over(plan):
+    theirs = {
+        "containerd_registries_mirrors": [],
+        "containerd_storage_dir": "/x",
+        "kubeadm_patches": [],
+        "ip": "192.0.2.2",
+    }
+    made = plan(cluster(**theirs, node_labels={"fast": True}, node_taints=["a=b:NoSchedule"]))
+    assert made.problems == {}
+    assert made.cautions["GPU-1"] == [
+        "containerd_registries_mirrors has no effect here. Use containerd_registry_mirrors."
+    ]
+    assert made.hosts["GPU-1"].labels["fast"] == "true"
+    assert made.variables["gpu_operator_tolerated_taints"] == ["a", "node-role.kubernetes.io/control-plane"]
+
+
+def test_too_few_forks_are_a_warning(plan):
+    hosts = {"cp": (["kube_control_plane"], {}), **{f"gpu-{number}": (WORKER, {}) for number in range(63)}}
+    assert plan(hosts, forks=5).cautions["inventory"] == ["5 forks take 64 hosts in 13 waves. Run with --forks 64."]
+    assert "inventory" not in plan(hosts).cautions
+
+
+def test_the_default_versions_are_a_supported_set():
+    assert compatibility.check(
+        {**catalog.DEFAULT_VERSIONS, "kubeadm": catalog.DEFAULT_VERSIONS["kubernetes"], "cgroup": "2"}
+    ) == ([], [])
+
+
+@pytest.mark.parametrize(
+    ("found", "counts"),
+    [
+        ({"kubeadm": "1.35.0", "cgroup": "1"}, (1, 0)),
+        ({"kubeadm": "1.31.4", "network_operator": "26.7.1"}, (1, 0)),
+        ({"kubeadm": "1.36.1", "containerd": "2.1.6"}, (0, 1)),
+        ({"kubeadm": "1.40.0", "containerd": "3.0.0", "gpu_operator": "27.3.0", "nvidia_driver": "700.1"}, (0, 0)),
+    ],
+)
+def test_broken_sets_fail_unsupported_ones_warn_and_unknown_newer_ones_pass(found, counts):
+    assert tuple(map(len, compatibility.check(found))) == counts
+
+
+def test_one_host_of_each_kind_reboots_first_and_the_controller_never(hardware):
+    surveys = {
+        "here": replace(hardware, boot_id="mine"),
+        "a1": hardware,
+        "a2": hardware,
+        "b1": replace(hardware, gpus=[]),
+    }
+    runs = dict.fromkeys(surveys, schedule.DryRun([], [], [], "", ["new driver"], {}))
+    order = schedule.make(runs, surveys, "mine")
+    assert (order.first_reboots, order.other_reboots, list(order.pending)) == (["a1", "b1"], ["a2"], ["here"])
+
+
+def documented_inventories():
+    yield from (path.read_text() for path in CHECKOUT.glob("inventories/*/hosts.yml"))
+    yield from re.findall(r"```yaml\n# hosts.yml\n(.*?)```", (CHECKOUT / "README.md").read_text(), re.DOTALL)
+
+
+@pytest.mark.parametrize("text", list(documented_inventories()), ids=lambda _text: "inventory")
+def test_the_documented_inventories_are_valid(plan, tmp_path, text):
+    (tmp_path / "hosts.yml").write_text(text)
+    command = [Path(sys.executable).with_name("ansible-inventory"), "--list", "-i", tmp_path / "hosts.yml"]
+    listing = json.loads(subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, check=True).stdout)
+
+    def hosts_of(group):
+        entry = listing.get(group, {})
+        return {*entry.get("hosts", []), *(host for child in entry.get("children", []) for host in hosts_of(child))}
+
+    variables = listing["_meta"]["hostvars"]
+    made = plan(
+        {
+            host: ([group for group in inventory.GROUPS if host in hosts_of(group)], variables.get(host, {}))
+            for host in hosts_of("all")
+        }
+    )
+    assert made.problems == {}
+    assert "network_operator" in made.addons

@@ -1,0 +1,57 @@
+"""A host in a folder, with scripted commands."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+from plugins.module_utils import survey
+from plugins.module_utils.host import Host
+from tests.lab import profiles
+from tests.lab.layout import CHECKOUT, write
+from tests.lab.standins import sysfs
+
+RDMA_MODULES = dict.fromkeys(["mlx5_core", "mlx5_ib", "ib_uverbs", "ib_umad", "rdma_ucm", "ib_ipoib"], "in-tree")
+
+
+class FakeHost(Host):
+    """`answers` maps the start of a command line to its output, or to a function that returns (status, output)."""
+
+    def __init__(self, root, files=None, answers=None):
+        super().__init__(str(root))
+        self.answers, self.commands = answers or {}, []
+        system = {"etc/os-release": 'ID=ubuntu\nVERSION_ID="24.04"\nVERSION_CODENAME=noble\n'}
+        for path, text in {**system, "proc/sys/kernel/osrelease": "6.8.0", **(files or {})}.items():
+            write(self.path(path), text)
+
+    def execute(self, command, timeout=None):
+        line = " ".join(command)
+        self.commands.append(line)
+        answer = next((answer for start, answer in self.answers.items() if line.startswith(start)), "")
+        status, output = answer() if callable(answer) else (0, answer)
+        return status, output, ""
+
+
+def with_hardware(root, profile="h100-ib", modules=RDMA_MODULES, **options):
+    profile = profiles.load(profile) if isinstance(profile, str) else profile
+    sysfs.render(profile, modules, root / "sys")
+    host = FakeHost(root, **options)
+    route = f"Iface Destination Gateway Flags RefCnt Use Metric Mask\n{profile['management']['interface']}"
+    write(host.path("/proc/net/route"), f"{route} 00000000 010200C0 0003 0 0 0 00000000\n")
+    return host
+
+
+def surveyed(host, **roles):
+    return survey.take(host, [], roles, live=False)
+
+
+def run_module(module, arguments, *options):
+    """Through the real Ansible, on this machine. Only for modules that are told to touch nothing but a given path."""
+    command = [Path(sys.executable).with_name("ansible"), "localhost", "-m", f"gpufleet.cluster.{module}"]
+    return subprocess.run(
+        [*command, "-a", arguments, *options],
+        cwd=CHECKOUT,
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        text=True,
+        check=False,
+    )

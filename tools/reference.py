@@ -1,0 +1,61 @@
+"""Prints docs/reference.md from the roles' argument specs and the modules' documentation."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+ROOT = Path(__file__).parents[1]
+INTERNAL = "The playbooks' own step"
+
+
+def documentation(path: Path) -> dict[str, Any]:
+    return dict(yaml.safe_load(path.read_text().split('DOCUMENTATION = r"""')[1].split('"""')[0]))
+
+
+def prose(description: str | list[str]) -> str:
+    text = description if isinstance(description, str) else " ".join(description)
+    return re.sub(r"\b[COM]\(([^)]*)\)", r"`\1`", text)
+
+
+def table(options: Mapping[str, Any]) -> str:
+    rows = ["| Name | Default | Meaning |", "|---|---|---|"]
+    for name, option in options.items():
+        default = f"`{json.dumps(option['default'])}`" if "default" in option else "required" * ("required" in option)
+        choices = f" One of {', '.join(f'`{choice}`' for choice in option['choices'])}." if "choices" in option else ""
+        rows.append(f"| `{name}` | {default} | {prose(option['description'])}{choices} |")
+    return "\n".join(rows)
+
+
+def sections() -> Iterator[str]:
+    yield "# Reference\n\n`make reference` generates this page."
+    shared = yaml.safe_load((ROOT / "plugins/plugin_utils/planning/variables.yml").read_text())
+    yield "## Variables of the whole cluster"
+    yield (
+        "These must be the same on every host. So must `kubeadm_version`, the variables of the `kubeadm` role's "
+        "`init` that describe the cluster, and those of `flannel` and the two operators."
+    )
+    yield table(shared["cluster"])
+    yield f"## Variables of a host or group\n\n{table(shared['host'])}"
+    for path in sorted(ROOT.glob("roles/*/meta/argument_specs.yml")):
+        yield f"## Role {path.parents[1].name}"
+        for name, entry in yaml.safe_load(path.read_text())["argument_specs"].items():
+            yield f"{'' if name == 'main' else f'`tasks_from: {name}`: '}{entry['short_description']}."
+            yield table(entry["options"])
+    for path in sorted(ROOT.glob("plugins/modules/*.py")):
+        page = documentation(path)
+        options = page.get("options", {})
+        for fragment in page.get("extends_documentation_fragment", []):
+            options |= documentation(ROOT / f"plugins/doc_fragments/{fragment.rpartition('.')[2]}.py")["options"]
+        if INTERNAL not in prose(page["description"]):
+            yield f"## Module {page['module']}\n\n{page['short_description']}. {prose(page['description'])}"
+            yield table(options)
+
+
+if __name__ == "__main__":
+    print("\n\n".join(sections()))
