@@ -18,9 +18,7 @@ from .host import Host
 from .layout import CHECKOUT, INVENTORY, SSH_CONFIG, STATE, run
 
 # What merely logging in and running a module leaves behind.
-NOISE = re.compile(
-    r"^(tmp|var/(tmp|log|lib/(etcd|systemd|wtmpdb|lastlog|sudo))|(root|home/ops)/\.ansible)/|__pycache__"
-)
+NOISE = re.compile(r"^(tmp|var/(tmp|log|lib/(etcd|systemd|wtmpdb|lastlog|sudo)))/|/\.ansible/|__pycache__")
 
 
 @dataclass
