@@ -206,7 +206,7 @@ class Prover:
         )
         containers = [container for pod in running for container in pod["spec"]["containers"]]
         taken = sum(int(dig(one, ["resources", "limits", GPU], 0)) for one in containers)
-        return bool(taken < allocatable(node, GPU))
+        return taken < allocatable(node, GPU)
 
 
 def allocatable(node: Mapping[str, object], resource: str) -> int:
@@ -225,4 +225,4 @@ def _lack(subject: Subject, node: Object) -> str | None:
 
 def _is_outdated_rdma_plugin(pod: Object, view: View) -> bool:
     generation = dig(pod, "metadata.labels.pod-template-generation")
-    return pod["metadata"]["name"].startswith("rdma-shared-dp-ds") and generation != str(view.rdma_generation)
+    return "/rdma-shared-dp-ds" in pods.name(pod) and generation != str(view.rdma_generation)
