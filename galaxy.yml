@@ -1,6 +1,6 @@
----
+---  # noqa: galaxy[no-repository]
 # The collection has no public repository to name.
-namespace: gpufleet  # noqa: galaxy[no-repository]
+namespace: gpufleet
 name: cluster
 version: 0.1.0
 readme: README.md

@@ -5,6 +5,6 @@
   tasks:
     - name: Run the lab
       ansible.builtin.command:
-        argv: ["{{ ansible_playbook_python }}", -m, tests.lab, up, "{{ lookup('env', 'MOLECULE_SCENARIO_DIRECTORY') }}/hosts.yml"]
+        argv: ["{{ ansible_playbook_python }}", -m, tests.lab, up, "{{ lookup('env', 'MOLECULE_SCENARIO_NAME') }}"]
         chdir: "{{ playbook_dir }}/../.."
       changed_when: true

@@ -19,7 +19,7 @@ def inside(*command):
 
 def run():
     started = time.monotonic()
-    site.up([host for host in site.load_hosts(CHECKOUT / "molecule/default/hosts.yml") if host.groups])
+    site.up([host for host in site.load_hosts("default") if host.groups])
     inside("ansible-playbook", "-i", INVENTORY, "site.yml")
     inside("kubectl", "apply", "-f", "docs/examples/gpu-rdma-pod.yml")
     inside("kubectl", "wait", "pod/gpu-rdma", "--for=jsonpath={.status.phase}=Succeeded", "--timeout=60s")

@@ -14,14 +14,15 @@ import yaml
 from . import inventory
 from .build import build
 from .host import RUNC, Host
-from .layout import CHECKOUT, GATEWAY, KUBECONFIG, NAMESPACE, SSH_CONFIG, STATE, run, write
+from .layout import CHECKOUT, GATEWAY, KUBECONFIG, NAMESPACE, SOURCE, SSH_CONFIG, STATE, run, write
 
 NAMESPACE_FILE = Path("/run/netns", NAMESPACE)
 INSIDE = ("nsenter", f"--net={NAMESPACE_FILE}")
 
 
-def load_hosts(path):
-    return [Host(number=number, **entry) for number, entry in enumerate(yaml.safe_load(Path(path).read_text()), 1)]
+def load_hosts(fleet):
+    machines = yaml.safe_load((SOURCE / f"fleets/{fleet}.yml").read_text())["machines"]
+    return [Host(number=number, **entry) for number, entry in enumerate(machines, 1)]
 
 
 def up(hosts):
