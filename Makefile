@@ -4,7 +4,7 @@ HOSTS ?= 4 16
 VENV := $(CURDIR)/.venv
 export PATH := $(VENV)/bin:$(PATH)
 LAB := $(VENV)/bin/python -m tests.lab
-SCENARIOS := $(notdir $(patsubst %/molecule.yml,%,$(wildcard molecule/*/molecule.yml)))
+SCENARIOS := default hosts
 
 .PHONY: setup lock lint sanity unit scenario test test-slow demo bench dist reference lab-shell lab-down
 
@@ -34,13 +34,14 @@ unit: setup
 	pytest tests/unit
 
 scenario: setup
-	$(LAB) build
+	$(LAB) build $(NAME)
 	trap '$(LAB) down' EXIT; $(LAB) run molecule test --scenario-name $(NAME)
 
 test: lint sanity unit
 	set -e; for name in $(SCENARIOS); do $(MAKE) scenario NAME=$$name; done
 
 test-slow: setup
+	$(MAKE) scenario NAME=kernel
 	tools/test-core 2.18 3.11
 	tools/test-core 2.22 $(NEWEST_PYTHON)
 
@@ -48,7 +49,7 @@ demo: setup
 	$(LAB) demo
 
 bench: setup
-	$(LAB) build
+	$(LAB) build default
 	trap '$(LAB) down' EXIT; $(LAB) run python -m tests.bench $(HOSTS)
 
 dist: setup

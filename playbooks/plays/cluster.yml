@@ -56,10 +56,17 @@
       when: "'gpu_operator' in _gpufleet_plan.addons"
       run_once: true
 
+    - name: Serve the nodes whose driver is too old for the operator
+      ansible.builtin.import_role:
+        name: gpufleet.cluster.legacy_device_plugin
+      when: _gpufleet_nodes.has_legacy_gpus
+      run_once: true
+
     - name: Install the Network Operator
       ansible.builtin.import_role:
         name: gpufleet.cluster.network_operator
       vars:
+        network_operator_owns_driver: "{{ _derived.network_operator_owns_driver }}"
         network_operator_owns_nfd: "{{ _derived.network_operator_owns_nfd }}"
         network_operator_tolerated_taints: "{{ _derived.network_operator_tolerated_taints }}"
       when: "'network_operator' in _gpufleet_plan.addons"
@@ -72,5 +79,5 @@
         cluster_changed: >-
           {{ [_flannel_release, _gpu_operator_release, _network_operator_release, _network_operator_policy]
              | select('changed') | list | length > 0 }}
-        pending_addons: "{{ _gpu_operator_release.pending | default([]) }}"
+        pending_addons: "{{ _gpu_operator_release.pending | default([]) + _network_operator_policy.pending | default([]) }}"
       run_once: true

@@ -1,6 +1,6 @@
 ---
 - name: Install the host layers
-  hosts: kube_control_plane:kube_node
+  hosts: kube_control_plane:kube_node:subnet_managers
   become: true
   gather_facts: false
   strategy: linear
@@ -14,27 +14,33 @@
       when: inventory_hostname not in _gpufleet_schedule.changing
   roles:
     - role: gpufleet.cluster.ofed
-      when: "'rdma_nodes' in group_names"
+      when: "'ofed' in _host.roles"
       vars:
+        ofed_subnet_manager: "{{ _derived.ofed_subnet_manager }}"
         ofed_peer_versions: "{{ _derived.ofed_peer_versions }}"
     - role: gpufleet.cluster.nvidia_driver
-      when: "'gpu_nodes' in group_names"
+      when: _host.gpu
       vars:
+        nvidia_driver_gpudirect: "{{ _derived.nvidia_driver_gpudirect }}"
         nvidia_driver_peer_versions: "{{ _derived.nvidia_driver_peer_versions }}"
     - role: gpufleet.cluster.nvidia_container_toolkit
-      when: "'gpu_nodes' in group_names"
+      when: _host.gpu
       vars:
         nvidia_container_toolkit_peer_versions: "{{ _derived.nvidia_container_toolkit_peer_versions }}"
         nvidia_container_toolkit_driver_root: "{{ _derived.nvidia_container_toolkit_driver_root }}"
     - role: gpufleet.cluster.containerd
+      when: "'containerd' in _host.roles"
       vars:
         containerd_peer_versions: "{{ _derived.containerd_peer_versions }}"
         containerd_nvidia_runtime: "{{ _derived.containerd_nvidia_runtime }}"
         containerd_sandbox_image: "{{ _derived.containerd_sandbox_image }}"
         containerd_unlimited_locked_memory: "{{ _derived.containerd_unlimited_locked_memory }}"
     - role: gpufleet.cluster.kubeadm
+      when: "'kubeadm' in _host.roles"
       vars:
         kubeadm_peer_versions: "{{ _derived.kubeadm_peer_versions }}"
+        kubeadm_firewall_ports: "{{ _derived.kubeadm_firewall_ports }}"
+        kubeadm_firewall_networks: "{{ _derived.kubeadm_firewall_networks }}"
         kubeadm_host_names: "{{ _derived.kubeadm_host_names }}"
   tasks:
     - name: Reboot one host of each hardware kind

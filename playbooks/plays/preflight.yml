@@ -1,6 +1,6 @@
 ---
 - name: Survey and preflight
-  hosts: kube_control_plane:kube_node:gpu_nodes:rdma_nodes
+  hosts: kube_control_plane:kube_node:gpu_nodes:rdma_nodes:subnet_managers
   become: true
   gather_facts: false
   strategy: linear

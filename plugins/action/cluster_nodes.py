@@ -5,6 +5,7 @@ from typing import Any
 from ..plugin_utils.action import Action
 from ..plugin_utils.cluster import nodes, records, tokens
 from ..plugin_utils.cluster.api import LIBRARIES, Api
+from ..plugin_utils.cluster.rdma_pools import RDMA_LABEL
 from ..plugin_utils.planning.inventory import survey_of
 
 
@@ -14,7 +15,7 @@ class ActionModule(Action):
     def perform(self, options: dict[str, Any], task_vars: dict[str, Any]) -> dict[str, Any]:
         api = Api.planned(options["plan"]["kubeconfig"], self.check_mode)
         live = {node["metadata"]["name"]: node for node in api.items("/api/v1/nodes")} if api else {}
-        diffs, planned = [], {}
+        diffs, planned, legacy = [], {}, False
         for host in task_vars["ansible_play_hosts"]:
             plan, pending = options["plan"]["hosts"][host], host in options["schedule"]["pending"]
             node = live.get(plan["node_name"], {})
@@ -22,10 +23,15 @@ class ActionModule(Action):
                 continue
             survey = survey_of(task_vars["hostvars"][host])
             record = records.updated(records.Record.on(node), survey, gpu=plan["gpu"], rdma=plan["rdma"])
-            wanted = nodes.WantedNode(plan["node_name"], plan["labels"], plan["taints"], None if pending else record)
+            labels = {**plan["labels"], **(nodes.LEGACY_LABELS if record.has_legacy_gpus else {})}
+            legacy |= record.has_legacy_gpus
+            if pending and RDMA_LABEL not in node["metadata"]["labels"]:
+                # The label would bring the operator's pods, and perhaps its driver, onto a node that is not ready.
+                labels.pop(RDMA_LABEL, None)
+            wanted = nodes.WantedNode(plan["node_name"], labels, plan["taints"], None if pending else record)
             diffs += nodes.converge(api, node, wanted, disturb=plan["disturb"], check_mode=self.check_mode)
             if self.check_mode and wanted.record:
                 planned[wanted.name] = wanted.record.encoded()
         if api and not self.check_mode:
             tokens.delete_leftovers(api)
-        return {"changed": bool(diffs), "diff": diffs, "planned": planned}
+        return {"changed": bool(diffs), "diff": diffs, "planned": planned, "has_legacy_gpus": legacy}

@@ -22,7 +22,8 @@ class ActionModule(Action):
         if api:
             shared = self._prove(api, subjects, plan["variables"], options["cluster_changed"])
         nodes = api.items("/api/v1/nodes") if api else []
-        self._display.display(summary.table(subjects, nodes))
+        planned = [entry["node_name"] for entry in plan["hosts"].values() if "kubeadm" in entry["roles"]]
+        self._display.display(summary.table(subjects, nodes, planned))
         faults = {"cluster": shared, **{subject.host: subject.faults for subject in subjects}}
         pending = {host: entry["pending"] + schedule["pending"].get(host, []) for host, entry in plan["hosts"].items()}
         pending["cluster"] = options["pending_addons"]
@@ -62,6 +63,6 @@ class ActionModule(Action):
             proof.expect(subject, nodes.get(subject.node, {}), pools)
             if subject.gpu and not subject.pending and not variables["gpu_operator_owns_driver"]:
                 subject.faults += health.gpu_faults(subject.survey)
-        images = proof.Images(variables["gpufleet_proof_image"], variables["gpufleet_proof_plain_image"])
+        images = proof.Images(*(variables[f"gpufleet_proof_{kind}image"] for kind in ("", "legacy_", "plain_")))
         prover = proof.Prover(api, images, check_mode=self.check_mode, progress=self._display.display)
         return prover.run(subjects, variables["gpufleet_proof_timeout"]) if subjects else []

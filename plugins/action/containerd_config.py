@@ -11,4 +11,6 @@ class ActionModule(ConfigAction):
     service = "containerd"
 
     def edit(self, options: dict[str, Any], found: dict[str, Any]) -> dict[str, str]:
-        return containerd.edit(options["path"], found["texts"], found["version"], build(containerd.Wanted, options))
+        # Another file than the daemon's own may be meant for any version.
+        daemon = found["version"] if options["restart"] or options["path"].startswith("/etc/containerd/") else None
+        return containerd.edit(options["path"], found["texts"], daemon, build(containerd.Wanted, options))

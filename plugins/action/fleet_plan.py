@@ -10,7 +10,7 @@ from ..plugin_utils.action import Action
 from ..plugin_utils.cluster import addons, helm, kubeconfig, state
 from ..plugin_utils.cluster.api import LIBRARIES, Api, ApiError, scratch_folder
 from ..plugin_utils.planning import inventory, resolve
-from ..plugin_utils.planning.rules import INVENTORY, Fleet
+from ..plugin_utils.planning.fleet import INVENTORY, Fleet
 
 
 class ActionModule(Action):

@@ -16,7 +16,7 @@ class ActionModule(Action):
         copy = kubeconfig.fetched_path(task_vars["inventory_hostname"])
         text = Host().read(copy)
         if text is None:
-            admin_conf = self.remote("config_files", {"read": ADMIN_CONF}, task_vars)["texts"].get(ADMIN_CONF)
+            admin_conf = self.remote("config_files", {"path": ADMIN_CONF}, task_vars)["texts"].get(ADMIN_CONF)
             if admin_conf is None and self.check_mode:
                 return {"changed": True}
             if admin_conf is None:

@@ -29,6 +29,10 @@ class ActionModule(Action):
             raise Refusal(
                 "No Node has a record of a compute HCA. Run site, or give selectors in network_operator_policy."
             )
+        live = api.get(rdma_pools.POLICY_PATH).get("spec") if api else None
+        drivers = [(spec or {}).get("ofedDriver", {}).get("version") for spec in (live, policy["spec"])]
+        if live and drivers[0] != drivers[1] and not options["disturb"]:
+            return self.warn_pending({"changed": False, "pending": ["change the Network Operator's RDMA driver"]})
         diffs = resources.apply(api, [policy], check_mode=self.check_mode)
         if unnamed:
             diffs.append({"prepared": f"The RDMA interfaces of {', '.join(unnamed)}: known after install\n"})

@@ -1,5 +1,6 @@
 from __future__ import annotations
 
+import os
 from typing import Any
 
 from ..module_utils.errors import Refusal
@@ -19,6 +20,8 @@ class ActionModule(Action):
         chosen = settings.read(task_vars["hostvars"][task_vars["inventory_hostname"]])
         chosen.derived.update(plan["variables"])
         layers = {role: chosen.of_role(role) for role in plan["roles"]}
+        if "ofed" in layers:
+            layers["ofed"]["tarball_staged"] = os.path.isfile(layers["ofed"]["tarball"] or "")
         configs = {role: layers[role]["config_path"] for role in layers if role in ("containerd", TOOLKIT)}
         if TOOLKIT in layers and layers[TOOLKIT]["source"] == "operator":
             del configs[TOOLKIT]
@@ -27,6 +30,7 @@ class ActionModule(Action):
             "configs": configs,
             "disturb": plan["disturb"],
             "proxy": chosen["gpufleet_proxy"],
+            "epel_repository": chosen["gpufleet_epel_repository"],
             "no_proxy": chosen["gpufleet_no_proxy"],
         }
         found = self.remote("layers_info", arguments, task_vars)
@@ -40,12 +44,12 @@ class ActionModule(Action):
                 restarts = role == "containerd" and not name.endswith("/hosts.toml")
                 step = f"edit {name}{' and restart containerd' * restarts}"
                 found["pending" if restarts and not found["may_restart"] else "steps"].append(step)
-        keys = ("problems", "steps", "pending", "held_back_because", "reboot", "versions")
+        keys = ("problems", "cautions", "steps", "pending", "held_back_because", "reboot", "versions")
         return {"changed": False, "dry_run": {key: found[key] for key in keys}}
 
     def _edit(self, role: str, path: str, found: dict[str, Any] | None, options: dict[str, Any]) -> dict[str, str]:
         if not found:
             return {}
         if role == TOOLKIT:
-            return toolkit.edit(path, found["texts"], options["driver_root"])
+            return toolkit.edit(path, found["texts"], found["version"], options["driver_root"])
         return containerd.edit(path, found["texts"], found["version"], build(containerd.Wanted, options))

@@ -5,6 +5,7 @@ from typing import Any
 
 from ..module_utils.errors import Refusal
 from ..module_utils.host import Host
+from ..module_utils.versions import is_legacy_driver
 from ..plugin_utils import report
 from ..plugin_utils.action import Action
 from ..plugin_utils.data import plain
@@ -19,12 +20,13 @@ class ActionModule(Action):
             variables = task_vars["hostvars"][host]
             run = runs[host] = schedule.DryRun(**plain(variables[options["dry_runs"]]["dry_run"], host))
             survey = surveys[host] = inventory.survey_of(variables)
-            uses = {"gpu_operator": plan["hosts"][host]["gpu"], "network_operator": plan["hosts"][host]["rdma"]}
+            entry, legacy = plan["hosts"][host], is_legacy_driver(run.versions.get("nvidia_driver"))
+            uses = {"gpu_operator": entry["gpu"] and not legacy, "network_operator": entry["rdma"]}
             addons = {addon: version for addon, version in plan["addon_versions"].items() if uses.get(addon)}
             found = {"kubeadm": plan["kubernetes_version"], "cgroup": str(survey.cgroup_version), **run.versions}
-            broken, unsupported = compatibility.check({**found, **addons})
+            broken, unsupported = compatibility.check({**found, **addons} if "kubeadm" in entry["roles"] else {})
             problems.setdefault(host, []).extend(run.problems + broken)
-            warnings.setdefault(host, []).extend(unsupported)
+            warnings.setdefault(host, []).extend(run.cautions + unsupported)
         for warning in report.by_cause(warnings):
             self._display.warning(warning)
         lines = report.by_cause(problems)

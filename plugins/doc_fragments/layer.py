@@ -17,6 +17,11 @@ options:
     description: The base URL of the vendor's repositories, or of a mirror laid out like them.
     type: str
     required: true
+  packages:
+    description: Package names that replace the built-in ones.
+    type: list
+    elements: str
+    default: []
   key_url:
     description: The signing key, if it is not in its usual place below O(repository).
     type: str

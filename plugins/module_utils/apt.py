@@ -2,42 +2,24 @@
 
 from __future__ import annotations
 
-import os
+import fcntl
 import re
 import tempfile
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 from pathlib import Path
 
-from .errors import Refusal, tail
-from .files import HEADER
+from . import apt_sources, files, versions
+from .errors import Refusal
 from .host import Host, wait_until
+from .package_manager import Installed, PackageManager, Repository, Transaction
 
 LOCK_SECONDS = 600
-QUIET = {"DEBIAN_FRONTEND": "noninteractive", "NEEDRESTART_SUSPEND": "1"}
-PROXY_VARIABLES = ("http_proxy", "https_proxy", "no_proxy")
+DPKG_LOCK = "/var/lib/dpkg/lock-frontend"
+SOURCES = "/etc/apt/sources.list.d"
+KEEP_FILES = ["--force-confdef", "--force-confold"]
 
 
-@dataclass(frozen=True)
-class Repository:
-    name: str
-    url: str
-    key_url: str
-    suite: str = "./"
-    component: str = ""
-
-
-@dataclass(frozen=True)
-class Installed:
-    version: str
-    held: bool
-    complete: bool
-
-
-class Apt:
-    def __init__(self, host: Host) -> None:
-        self.host = host
-
+class Apt(PackageManager):
     def installed(self) -> dict[str, Installed]:
         listing = self.host.run("dpkg-query", "--show", "--showformat=${Package} ${Version} ${Status}\n")
         rows = (line.split(" ") for line in listing.splitlines())
@@ -48,7 +30,6 @@ class Apt:
         }
 
     def offers(self, repository: Repository | None, names: Sequence[str]) -> dict[str, list[str]]:
-        """The versions on offer in one repository, or in the host's own. Changes nothing on the host."""
         if not repository:
             known = self._versions(["-oDir::Cache::pkgcache=", "-oDir::Cache::srcpkgcache="], names)
             if all(known.values()):
@@ -58,7 +39,8 @@ class Apt:
             Path(folder, "lists/partial").mkdir(parents=True)
             settings = {"Dir::State::Lists": f"{folder}/lists", "Dir::Cache": folder, "Acquire::Languages": "none"}
             if repository:
-                entry = self._add(Host("/"), repository, folder, folder)
+                entry = f"{folder}/entry.sources"
+                self._write_entry(Host(), repository, folder, entry)
                 settings.update({"Dir::Etc::SourceList": entry, "Dir::Etc::SourceParts": "-"})
             # The host's update hooks write outside our folder.
             hooks = ("Pre-Invoke", "Post-Invoke", "Post-Invoke-Success")
@@ -66,9 +48,8 @@ class Apt:
             options = ["-c", f"{folder}/apt.conf", *(f"-o{key}={value}" for key, value in settings.items())]
             status, _output, errors = self.host.execute(["apt-get", *options, "update", "--error-on=any"])
             found = self._versions(options, names)
-        if status and (repository or not all(found.values())):
-            where = f"{repository.url}. Check {repository.name}_repository" if repository else "the host's own sources"
-            raise Refusal(f"apt cannot read {where}:\n{tail(errors, 3)}")
+        if status and (repository or not any(found.values())):
+            raise self.unreadable(repository, errors)
         return found
 
     def _versions(self, options: Sequence[str], names: Sequence[str]) -> dict[str, list[str]]:
@@ -79,60 +60,105 @@ class Apt:
                 found[name].append(version)
         return found
 
-    def is_outdated(self, repository: Repository) -> bool:
-        entry = self.host.read(f"/etc/apt/sources.list.d/gpufleet-{repository.name}.sources")
-        return entry is not None and f"URIs: {repository.url}\n" not in entry
+    def entry_path(self, repository: Repository) -> str:
+        return f"{SOURCES}/gpufleet-{repository.name}.sources"
+
+    def _others(self, repository: Repository) -> list[str]:
+        """The other files that have an entry for this repository."""
+        paths = ["/etc/apt/sources.list", *self.host.glob(f"{SOURCES}/*.list"), *self.host.glob(f"{SOURCES}/*.sources")]
+        texts = {path: self.host.peek(path) for path in paths if path != self.entry_path(repository)}
+        return [path for path, text in texts.items() if apt_sources.without(repository.url, path, text) != text]
 
     def add(self, repository: Repository) -> None:
-        """Leaves an entry that the host already has alone, since apt refuses two with different keys."""
-        ours = f"/etc/apt/sources.list.d/gpufleet-{repository.name}.sources"
-        lists = ["/etc/apt/sources.list", *self.host.glob("/etc/apt/sources.list.d/*")]
-        address = re.escape(repository.url.partition("://")[2]).replace("amd64", r"(amd64|\$\(ARCH\))")
-        others = [path for path in lists if path != ours and path.endswith((".list", ".sources"))]
-        if any(re.search(rf"^[^#\n]*://{address}/?(\s|$)", self.host.peek(path), re.MULTILINE) for path in others):
-            self.host.remove(ours)
+        """An entry that the host already has is used instead, since apt refuses two with different keys."""
+        if self._others(repository):
+            self.host.remove(self.entry_path(repository))
         else:
-            self._add(self.host, repository, "/etc/apt/keyrings", "/etc/apt/sources.list.d")
+            self._write_entry(self.host, repository, "/etc/apt/keyrings", self.entry_path(repository))
 
-    def _add(self, disk: Host, repository: Repository, keys: str, sources: str) -> str:
-        try:
-            key = self.host.download(repository.key_url)
-        except OSError as error:
-            raise Refusal(
-                f"Cannot fetch the signing key {repository.key_url}: {error}. "
-                f"Check {repository.name}_version, {repository.name}_repository and {repository.name}_key_url."
-            ) from None
+    def _write_entry(self, disk: Host, repository: Repository, keys: str, entry: str) -> None:
+        key = self.fetch_key(repository)
         keyring = f"{keys}/gpufleet-{repository.name}.{'asc' if b'-----BEGIN PGP' in key else 'gpg'}"
         disk.write(keyring, key)
         fields = {"Types": "deb", "URIs": repository.url, "Suites": repository.suite}
         fields.update({"Components": repository.component, "Signed-By": keyring})
-        entry = f"{sources}/gpufleet-{repository.name}.sources"
-        disk.write(entry, HEADER + "".join(f"{name}: {value}\n" for name, value in fields.items() if value))
-        return entry
+        disk.write(entry, files.HEADER + "".join(f"{name}: {value}\n" for name, value in fields.items() if value))
 
-    def pin(self, name: str, pattern: str, versions: Sequence[str]) -> None:
-        """Without this apt takes the newest of each dependency, and then cannot satisfy an older driver."""
-        stanzas = [
-            f"\nPackage: {pattern}\nPin: version {version}\nPin-Priority: {1010 - rank}\n"
-            for rank, version in enumerate(versions)
-        ]
-        self.host.write(f"/etc/apt/preferences.d/gpufleet-{name}", HEADER + "".join(stanzas))
+    def _update(self) -> str:
+        """Returns apt's complaints. They stop nothing, because a source that is down may not be one that we need."""
+        errors = ""
 
-    def install(self, name: str, packages: Mapping[str, str | None], release: Sequence[str], *, replace: bool) -> None:
-        """One job: finish what was interrupted, install, and hold what has a version."""
-        keep_files = ["--force-confdef", "--force-confold"]
-        options = [f"-oDPkg::Lock::Timeout={LOCK_SECONDS}", *(f"-oDpkg::Options::={flag}" for flag in keep_files)]
-        options += ["--no-install-recommends", "--allow-downgrades", *["--no-remove"] * (not replace)]
-        pinned = [package for package, version in packages.items() if version]
-        wanted = [f"{package}={version}" if version else package for package, version in packages.items()]
-        commands = [["dpkg", *keep_files, "--configure", "-a"]] if self.host.glob("/var/lib/dpkg/updates/*") else []
-        commands += [["apt-mark", "unhold", *release]] if release else []
+        def attempt() -> bool:
+            nonlocal errors
+            errors = self.host.execute(["apt-get", "update"])[2]
+            return "Could not get lock" not in errors
+
+        wait_until(attempt, LOCK_SECONDS, 1)
+        return errors
+
+    def _refresh(self, repositories: Sequence[Repository]) -> None:
+        for repository in repositories:
+            self.add(repository)
+        errors = self._update()
+        # Their entry has a key that was rotated, or disagrees with another of theirs. Ours is known to work.
+        broken = [one for one in repositories if re.search(rf"(?m)^[EW]: .*{apt_sources.pattern(one.url)}", errors)]
+        for repository in broken:
+            for path in self._others(repository):
+                for step in files.edit_file(self.host, path, apt_sources.remover(repository.url, path)):
+                    step.apply()
+            self.add(repository)
+        if broken:
+            self._update()
+
+    def _await_dpkg(self) -> None:
+        def is_free() -> bool:
+            with self.host.path(DPKG_LOCK).open("a") as lock:
+                try:
+                    fcntl.lockf(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                except OSError:
+                    return False
+                return True
+
+        if not wait_until(is_free, LOCK_SECONDS, 0.5):
+            raise Refusal(f"Another program has held {DPKG_LOCK} for {LOCK_SECONDS} s. Let it finish, and run again.")
+
+    def install(self, transaction: Transaction) -> None:
+        self._await_dpkg()
+        self._refresh(transaction.repositories)
+        pinned = {name: version for name, version in transaction.packages.items() if version}
+        if transaction.pin_pattern and pinned:
+            self._pin(transaction, next(iter(pinned.values())))
+        options = [f"-oDPkg::Lock::Timeout={LOCK_SECONDS}", *(f"-oDpkg::Options::={flag}" for flag in KEEP_FILES)]
+        options += ["--no-install-recommends", "--allow-downgrades", *["--no-remove"] * (not transaction.may_replace)]
+        wanted = [f"{name}={pinned[name]}" if name in pinned else name for name in transaction.packages]
+        wanted += [f"{name}-" for name in transaction.remove]
+        commands = []
+        if self.host.glob("/var/lib/dpkg/updates/*") or not all(one.complete for one in self.installed().values()):
+            # What still fails here may be just what this transaction replaces.
+            commands.append(["sh", "-c", 'dpkg "$@" --configure -a || true', "sh", *KEEP_FILES])
+            options.append("--fix-broken")
+        commands += [["apt-mark", "unhold", *transaction.release]] if transaction.release else []
         commands += [["apt-get", "install", "--yes", "--quiet", *options, *wanted]]
         commands += [["apt-mark", "hold", *pinned]] if pinned else []
-        # Only a held lock is waited for: another source that is down must not stop us, and the install tells of ours.
-        wait_until(lambda: "Could not get lock" not in self.host.execute(["apt-get", "update"])[2], LOCK_SECONDS, 2)
-        proxy = {key: os.environ[key] for key in PROXY_VARIABLES if key in os.environ}
-        self.host.run_job(f"install-{name}", commands, {**QUIET, **proxy})
+        self.run_job(transaction, commands, DEBIAN_FRONTEND="noninteractive", NEEDRESTART_SUSPEND="1")
+
+    def _pin(self, transaction: Transaction, version: str) -> None:
+        """Without this apt takes the newest of each dependency, and then cannot satisfy an older driver."""
+        stanzas = [
+            f"\nPackage: {transaction.pin_pattern}\nPin: version {pin}\nPin-Priority: {priority}\n"
+            for pin, priority in ((version, 1010), (f"{versions.upstream(version)}-*", 1009))
+        ]
+        self.host.write(f"/etc/apt/preferences.d/gpufleet-{transaction.name}", files.HEADER + "".join(stanzas))
 
     def hold(self, names: Sequence[str]) -> None:
+        self._await_dpkg()
         self.host.run("apt-mark", "hold", *names)
+
+    def release(self, names: Sequence[str]) -> None:
+        if names:
+            self._await_dpkg()
+            self.host.run("apt-mark", "unhold", *names)
+
+    def discard(self, names: Sequence[str]) -> None:
+        # Unlike apt, dpkg never takes a working package along.
+        self.host.execute(["dpkg", "--force-hold", "--remove", *names])

@@ -7,6 +7,7 @@ from typing import Any
 DEFAULT_VERSIONS = {
     "kubernetes": "1.36",
     "containerd": "2.3",
+    "docker": "29",
     "nvidia_driver": "595",
     "nvidia_container_toolkit": "1.20",
     "ofed": "3.5.0",
@@ -14,72 +15,154 @@ DEFAULT_VERSIONS = {
     "gpu_operator": "26.7.0",
     "network_operator": "26.7.1",
 }
+# Ubuntu puts the branch in its packages' names. Debian has just one.
+DISTRO_DRIVER_BRANCHES = {"ubuntu": "580"}
 
-# Earlier toolkits have CVE-2026-24260.
 TOOLKIT_FLOOR = "1.19.1"
+# These drivers work with neither CDI nor the GPU Operator's device plugin.
+LEGACY_DRIVERS = "..449"
 
-# By ID and VERSION_ID of /etc/os-release: what NVIDIA's two repositories call the system.
+RPM_SYSTEMS = ("rhel", "rocky", "almalinux")
+# By ID and VERSION_ID of /etc/os-release, or its major number: the package format, and the vendors' names for it.
 SYSTEMS = {
-    ("ubuntu", "22.04"): {"cuda": "ubuntu2204", "doca": "ubuntu22.04"},
-    ("ubuntu", "24.04"): {"cuda": "ubuntu2404", "doca": "ubuntu24.04"},
-    ("debian", "12"): {"cuda": "debian12", "doca": "debian12"},
-    ("debian", "13"): {"cuda": "debian13", "doca": "debian13"},
+    ("ubuntu", "22.04"): {"format": "deb", "cuda": "ubuntu2204", "doca": "ubuntu22.04", "docker": "ubuntu"},
+    ("ubuntu", "24.04"): {"format": "deb", "cuda": "ubuntu2404", "doca": "ubuntu24.04", "docker": "ubuntu"},
+    ("debian", "12"): {"format": "deb", "cuda": "debian12", "doca": "debian12", "docker": "debian"},
+    ("debian", "13"): {"format": "deb", "cuda": "debian13", "doca": "debian13", "docker": "debian"},
+    **{
+        (name, major): {"format": "rpm", "cuda": f"rhel{major}", "doca": f"rhel{major}", "docker": "rhel"}
+        for name in RPM_SYSTEMS
+        for major in ("8", "9", "10")
+    },
 }
 ARCHITECTURES = {
     "x86_64": {"deb_arch": "amd64", "cuda_arch": "x86_64", "doca_arch": "x86_64"},
     "aarch64": {"deb_arch": "arm64", "cuda_arch": "sbsa", "doca_arch": "arm64-sbsa"},
 }
+# The systems for which the operators have driver images.
+OPERATOR_DRIVER_SYSTEMS = ("ubuntu", "rhel", "rocky")
 
+# In the tables below an entry is chosen by the system's id and major number, its id, its format, or `any`.
+
+_CUDA, _DOCA = "{cuda}/{cuda_arch}", "{version}/{doca}/{doca_arch}"
+_DOCKER = {
+    "deb": {"path": "{docker}", "key": "{docker}/gpg", "suite": "{codename}", "component": "stable"},
+    "rpm": {"path": "{docker}/{major}/{architecture}/stable", "key": "{docker}/gpg"},
+}
 # Paths below the base URL that a role's `repository` variable gives.
-REPOSITORIES = {
+REPOSITORIES: dict[str, dict[str, dict[str, str]]] = {
     "ofed": {
-        "path": "{version}/{doca}/{doca_arch}",
-        "key": "public_keys/nvidia-doca-debian-gpg-public-key.gpg",
+        "deb": {"path": _DOCA, "key": "public_keys/nvidia-doca-debian-gpg-public-key.gpg"},
+        "rpm": {"path": _DOCA, "key": "public_keys/nvidia-doca-rpm-gpg-public-key.asc"},
     },
-    "nvidia_driver": {"path": "{cuda}/{cuda_arch}", "key": "{cuda}/{cuda_arch}/cuda-archive-keyring.gpg"},
-    "nvidia_container_toolkit": {"path": "stable/deb/{deb_arch}", "key": "gpgkey"},
-    "containerd": {"path": "{id}", "key": "{id}/gpg", "suite": "{codename}", "component": "stable"},
-    "kubeadm": {"path": "v{series}/deb", "key": "v{series}/deb/Release.key"},
-}
-
-BUILD_PACKAGES = ["linux-headers-{kernel}", "dkms"]
-PACKAGES: dict[str, Any] = {
-    "doca": ["doca-ofed"],
-    "inbox": ["rdma-core", "ibverbs-providers", "ibverbs-utils", "infiniband-diags"],
     "nvidia_driver": {
-        "ubuntu": {"open": ["nvidia-open"], "proprietary": ["cuda-drivers"]},
-        "debian": {
-            "open": ["nvidia-kernel-open-dkms", "nvidia-driver-cuda"],
-            "proprietary": ["nvidia-kernel-dkms", "nvidia-driver-cuda"],
-        },
+        "deb": {"path": _CUDA, "key": _CUDA + "/cuda-archive-keyring.gpg"},
+        "rpm10": {"path": _CUDA, "key": _CUDA + "/CDF6BA43.pub"},
+        "rpm": {"path": _CUDA, "key": _CUDA + "/D42D0685.pub"},
     },
-    "fabric_manager": {
-        "580..": ["nvidia-fabricmanager", "libnvidia-nscq"],
-        "..579": ["nvidia-fabricmanager-{branch}", "libnvidia-nscq-{branch}"],
+    "nvidia_container_toolkit": {
+        "deb": {"path": "stable/deb/{deb_arch}", "key": "gpgkey"},
+        "rpm": {"path": "stable/rpm/{architecture}", "key": "gpgkey", "signs": "metadata"},
     },
-    "nvlink5": {"vendor": ["nvlsm"], "system": ["infiniband-diags"]},
-    "nvidia_container_toolkit": [
-        "nvidia-container-toolkit",
-        "nvidia-container-toolkit-base",
-        "libnvidia-container-tools",
-        "libnvidia-container1",
-    ],
-    "containerd": {"docker": ["containerd.io"], "distro": ["containerd"]},
-    "kubeadm": ["kubelet", "kubeadm", "kubectl"],
+    "containerd": _DOCKER,
+    "docker": _DOCKER,
+    "kubeadm": {
+        "deb": {"path": "v{series}/deb", "key": "v{series}/deb/Release.key"},
+        "rpm": {"path": "v{series}/rpm", "key": "v{series}/rpm/repodata/repomd.xml.key"},
+    },
+    "gpufleet_epel": {
+        "rpm": {"path": "{major}/Everything/{architecture}", "key": "RPM-GPG-KEY-EPEL-{major}", "only": "dkms"},
+    },
 }
+EPEL = "https://dl.fedoraproject.org/pub/epel"
+
+PACKAGES: dict[str, dict[str, list[str]]] = {
+    "headers": {"deb": ["linux-headers-{kernel}"], "rpm": ["kernel-devel-{kernel}"]},
+    "holding": {"deb": [], "rpm": ["python3-dnf-plugin-versionlock"]},
+    "doca": {"any": ["doca-ofed"]},
+    "firmware": {"any": ["mlnx-fw-updater"]},
+    "inbox": {
+        "deb": ["rdma-core", "ibverbs-providers", "ibverbs-utils", "infiniband-diags"],
+        "rpm": ["rdma-core", "libibverbs", "libibverbs-utils", "infiniband-diags"],
+    },
+    "opensm": {"any": ["opensm"]},
+    "nvidia/open": {
+        "ubuntu": ["nvidia-open"],
+        "debian": ["nvidia-kernel-open-dkms", "nvidia-driver-cuda"],
+        "rpm": ["kmod-nvidia-open-dkms", "nvidia-driver-cuda"],
+    },
+    "nvidia/proprietary": {
+        "ubuntu": ["cuda-drivers"],
+        "debian": ["nvidia-kernel-dkms", "nvidia-driver-cuda"],
+        "rpm": ["kmod-nvidia-latest-dkms", "nvidia-driver-cuda"],
+    },
+    "distro/open": {
+        "ubuntu": ["nvidia-headless-{branch}-server-open", "nvidia-utils-{branch}-server"],
+        "debian": ["nvidia-open-kernel-dkms", "nvidia-smi", "libcuda1"],
+        "rpm": [],
+    },
+    "distro/proprietary": {
+        "ubuntu": ["nvidia-headless-{branch}-server", "nvidia-utils-{branch}-server"],
+        "debian": ["nvidia-kernel-dkms", "nvidia-smi", "libcuda1"],
+        "rpm": [],
+    },
+    "distro/extras": {"debian": ["nvidia-persistenced"], "any": []},
+    "fabric_manager": {"any": ["nvidia-fabricmanager", "libnvidia-nscq"]},
+    "fabric_manager/by_branch": {
+        "deb": ["nvidia-fabricmanager-{branch}", "libnvidia-nscq-{branch}"],
+        "rpm": ["nvidia-fabric-manager", "libnvidia-nscq-{branch}"],
+    },
+    "nvlink5/vendor": {"any": ["nvlsm"]},
+    "nvlink5/system": {"any": ["infiniband-diags"]},
+    "nvidia_container_toolkit": {
+        "any": [
+            "nvidia-container-toolkit",
+            "nvidia-container-toolkit-base",
+            "libnvidia-container-tools",
+            "libnvidia-container1",
+        ]
+    },
+    "containerd/docker": {"any": ["containerd.io"]},
+    "containerd/distro": {"any": ["containerd"]},
+    "docker/docker": {"any": ["docker-ce", "docker-ce-cli"]},
+    "docker/distro": {"debian13": ["docker.io", "docker-cli"], "deb": ["docker.io"], "rpm": []},
+    "kubeadm": {"any": ["kubelet", "kubeadm", "kubectl"]},
+}
+# NVIDIA's own fabric manager has the branch in its name up to here; Ubuntu's always has.
+FABRIC_MANAGER_BY_BRANCH = "..579"
 # Matched against "name version": the dependencies that are held along with the packages above.
 FAMILIES = {
     "doca": r"^(doca-|mlnx-|ofed-)| \S*(OFED|mlnx)",
     "nvidia_driver": r"^\S*(nvidia|cuda|libnv|libxnv)\S* (\d+:)?{version}\b",
+    "docker": r"^containerd(\.io)? ",
     "kubeadm": r"^(kubernetes-cni|cri-tools) ",
 }
+# Debian's own driver renames its modules.
+MODULE_NAMES = {
+    "nvidia": ["nvidia", "nvidia-current", "nvidia-current-open"],
+    "nvidia_peermem": ["nvidia_peermem", "nvidia-current-peermem", "nvidia-current-open-peermem"],
+}
 
-# From this PCI device id upward: the modules that can drive the GPU, best first, and the driver branches.
+# From this PCI device id upward: the modules that can drive the GPU, and the driver branches.
 GPU_GENERATIONS: list[dict[str, Any]] = [
     {"from": 0x0000, "name": "Kepler", "modules": ["proprietary"], "first": "", "last": "470"},
     {"from": 0x1340, "name": "Maxwell, Pascal or Volta", "modules": ["proprietary"], "first": "", "last": "580"},
-    {"from": 0x1E02, "name": "Turing to Hopper", "modules": ["open", "proprietary"], "first": "", "last": ""},
+    {"from": 0x1E02, "name": "Turing or Ampere", "modules": ["open", "proprietary"], "first": "", "last": ""},
+    {"from": 0x2300, "name": "Hopper", "modules": ["open", "proprietary"], "first": "520", "last": ""},
+    {"from": 0x2342, "name": "Grace Hopper", "modules": ["open"], "first": "535", "last": ""},
+    {"from": 0x2400, "name": "Ampere or Ada", "modules": ["open", "proprietary"], "first": "", "last": ""},
     {"from": 0x2900, "name": "Blackwell", "modules": ["open"], "first": "570", "last": ""},
 ]
+# From here on the open modules are preferred.
+OPEN_BY_DEFAULT = "560.."
 
 PAUSE_TAGS = {"..1.33": "3.10", "1.34..1.35": "3.10.1", "1.36..": "3.10.2"}
+
+# By Network Operator release: the tag of its driver image.
+DOCA_DRIVER_TAGS = {
+    "26.4.1": "doca3.4.1-26.04-1.1.0.0-1",
+    "26.4.2": "doca3.4.1-26.04-1.1.0.0-3",
+    "26.7.0": "doca3.5.0-26.07-0.7.7.0-0",
+    "26.7.1": "doca3.5.0-26.07-0.7.7.0-1",
+    "26.10.0": "doca3.6.0-26.10-070000-1",
+}

@@ -1,4 +1,4 @@
-"""The host's half of editing a TOML config: hand the files to the controller, and put its edits in place."""
+"""The host's half of editing a config: hand the files to the controller, and put its edits in place."""
 
 from __future__ import annotations
 
@@ -6,34 +6,43 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
-from . import containerd_service, files
-from .files import Edit
+from . import containerd_service, docker_service, files, services
+from .files import Edit, FollowUp
 from .host import Host
 from .steps import Plan
 from .survey import installed_version
 
 
+def _follow_ups(host: Host, path: str, service: str | None) -> list[FollowUp]:
+    """The restart, and then anything gentler."""
+    if service == "docker":
+        return [docker_service.restart(host), docker_service.reload(host, path)]
+    return [containerd_service.restart(host)] if service == "containerd" else []
+
+
 def read(host: Host, path: str, service: str | None) -> dict[str, Any]:
-    if service == "containerd":
-        return {
-            "texts": containerd_service.read_files(host, path),
-            "version": installed_version(host, service),
-            "owes_restart": containerd_service.owes_restart(host),
-        }
+    """`version` is that of whatever decides the file's content: the daemon, or for the toolkit the driver."""
     text = host.read(path)
-    return {"texts": {} if text is None else {path: text}, "version": None, "owes_restart": False}
+    texts = {} if text is None else {path: text}
+    subject = "nvidia_driver" if service == "nvidia_container_toolkit" else service
+    return {
+        "texts": containerd_service.read_files(host, path) if service == "containerd" else texts,
+        "version": installed_version(host, subject) if subject else None,
+        "flags": docker_service.flags(host) if service == "docker" else [],
+        "owes_restart": any(host.exists(then.note) for then in _follow_ups(host, path, service)),
+    }
 
 
-def plan(host: Host, edits: Sequence[Edit], service: str | None) -> Plan:
+def plan(host: Host, path: str, edits: Sequence[Edit], service: str | None, *, reload_suffices: bool) -> Plan:
     """Without a service, the files are only written."""
-    if not service:
-        return Plan([files.replace(host, edit) for edit in edits])
-    restart = containerd_service.restart(host)
+    follow_ups = _follow_ups(host, path, service)
     # containerd reads hosts.toml at every pull.
-    steps = [files.replace(host, edit) for edit in edits if edit.path.endswith("/hosts.toml")]
-    restarting = [
-        files.replace(host, edit, partial(containerd_service.validate, host), restart)
-        for edit in edits
-        if not edit.path.endswith("/hosts.toml")
-    ]
-    return Plan(steps + (restarting or files.follow_up(host, restart, [])))
+    plain = [edit for edit in edits if not follow_ups or edit.path.endswith("/hosts.toml")]
+    steps = [files.replace(host, edit) for edit in plain]
+    if follow_ups:
+        then = follow_ups[-1] if reload_suffices and services.is_active(host, str(service)) else follow_ups[0]
+        validate = partial((docker_service if service == "docker" else containerd_service).validate, host)
+        guarded = [files.replace(host, edit, validate, then) for edit in edits if edit not in plain]
+        owed = [step for one in follow_ups if not (guarded and one is then) for step in files.follow_up(host, one, [])]
+        steps += guarded + owed
+    return Plan(steps)

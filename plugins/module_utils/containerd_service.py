@@ -8,28 +8,26 @@ import re
 from . import redact, services
 from .errors import Refusal, tail
 from .files import FollowUp
-from .host import Host, wait_until
-from .steps import Disturbs
+from .host import Host
 
-HEALTH_SECONDS = 30
+
+def socket(host: Host) -> str:
+    address = re.search(r"""grpc['"]?\]\s*address = ['"]([^'"]+)""", host.ask("containerd", "config", "dump"))
+    return address[1] if address else "/run/containerd/containerd.sock"
+
+
+def _plugins(host: Host) -> str:
+    return host.ask("ctr", "--address", socket(host), "plugins", "ls")
 
 
 def restart(host: Host) -> FollowUp:
-    def run() -> None:
-        host.run("systemctl", "daemon-reload")
-        host.execute(["systemctl", "reset-failed", "containerd"])
-        status = host.execute(["systemctl", "restart", "containerd"])[0]
-        if status or not wait_until(lambda: host.ask("ctr", "plugins", "ls"), HEALTH_SECONDS) or _failed_cri(host):
-            lines = services.journal(host, "containerd").splitlines()
-            errors = [line for line in lines if re.search(r"^containerd: |failed to load plugin|level=fatal", line)]
-            raise Refusal("containerd did not come back healthy:\n" + redact.config("\n".join((errors or lines)[-3:])))
-
-    return FollowUp("restart-containerd", "restart containerd", run, Disturbs.RESTART)
+    complaint = r"^containerd: |failed to load plugin|level=fatal"
+    return services.restart(host, "containerd", lambda: _plugins(host), lambda: not _failed_cri(host), complaint)
 
 
 def _failed_cri(host: Host) -> bool:
     """containerd runs on happily when its CRI plugin has failed."""
-    rows = [line.split() for line in host.ask("ctr", "plugins", "ls").splitlines()]
+    rows = [line.split() for line in _plugins(host).splitlines()]
     return any(row[-1] == "error" for row in rows if row[1] == "cri" or ".cri." in row[0])
 
 
@@ -62,7 +60,3 @@ def read_files(host: Host, path: str) -> dict[str, str]:
             if not name.endswith("/hosts.toml"):
                 waiting += [found for pattern in config_patterns(name, text) for found in host.glob(pattern)]
     return texts
-
-
-def owes_restart(host: Host) -> bool:
-    return host.exists(restart(host).note)

@@ -11,6 +11,7 @@ from .errors import Refusal
 from .host import Host
 from .steps import Disturbs, Step
 
+MARK = "# gpufleet.cluster"
 HEADER = "# Written by gpufleet.cluster, which undoes changes to this file.\n"
 
 

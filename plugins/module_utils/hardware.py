@@ -132,7 +132,8 @@ def _read_hca(host: Host, folder: str) -> Hca:
     return Hca(
         **vars(device),
         name=os.path.basename(folder),
-        netdevs=_names(host, f"{folder}/device/net/*"),
+        # Soft-RoCE has no device, only the interface that it runs on.
+        netdevs=_names(host, f"{folder}/device/net/*") or host.peek(f"{folder}/parent").split(),
         link_layer=next(
             (layer for layer in layers if layer in LINK_LAYERS.values()), LINK_LAYERS.get(device.pci_class, "ethernet")
         ),

@@ -49,7 +49,7 @@ def gpu_faults(survey: Survey) -> list[str]:
 
 def rdma_faults(survey: Survey) -> list[str]:
     if "mlx5_core" in survey.reboot_reasons:
-        return [f"{survey.reboot_reasons['mlx5_core']}. Run `update-initramfs -u`, then reboot the host."]
+        return [f"{survey.reboot_reasons['mlx5_core']}. Rebuild the initramfs, then reboot the host."]
     return [fault for hca in survey.compute_hcas for fault in _hca_faults(hca)]
 
 

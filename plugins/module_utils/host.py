@@ -13,10 +13,11 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
+from typing import BinaryIO
 
 from ansible.module_utils.urls import open_url
 
-from .errors import Refusal, tail
+from .errors import JobFailed, Refusal, tail
 
 MAX_CONFIG_BYTES = 256 * 1024
 JOB_LOCK = "/run/gpufleet/job.lock"
@@ -128,7 +129,7 @@ class Host:
         unit = ["systemd-run", "--quiet", "--wait", "--collect", f"--unit=gpufleet-{name}"]
         status, _output, errors = self.execute([*unit, "flock", JOB_LOCK, "sh", "-e", script])
         if status:
-            raise Refusal(f"{name} failed. The end of {log}:\n{tail(self.peek(log) or errors)}")
+            raise JobFailed(status, f"{name} failed. The end of {log}:\n{tail(self.peek(log) or errors)}")
 
     def await_jobs(self) -> None:
         """Waits for a job that a killed run left going."""
@@ -136,8 +137,13 @@ class Host:
             with self.path(JOB_LOCK).open() as lock:
                 fcntl.flock(lock, fcntl.LOCK_SH)
 
+    def open(self, url: str) -> BinaryIO:
+        response: BinaryIO = open_url(url, timeout=30)
+        return response
+
     def download(self, url: str) -> bytes:
-        return bytes(open_url(url, timeout=30).read())
+        with self.open(url) as response:
+            return response.read()
 
     @cached_property
     def kernel(self) -> str:

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 
-from .files import own_file
+from . import catalog
+from .files import FollowUp, own_file
 from .host import Host
 from .steps import Step
 
@@ -13,8 +14,11 @@ def is_loaded(host: Host, module: str) -> bool:
     return host.exists(f"/sys/module/{module}")
 
 
-def on_disk(host: Host, module: str, field: str = "version") -> str:
-    return host.ask("modinfo", "-F", field, module)
+def on_disk(host: Host, module: str, field: str = "version", kernel: str | None = None) -> str:
+    names = catalog.MODULE_NAMES.get(module, [module])
+    return next(
+        filter(None, (host.ask("modinfo", "-k", kernel or host.kernel, "-F", field, name) for name in names)), ""
+    )
 
 
 def is_stale(host: Host, module: str, field: str) -> bool:
@@ -33,6 +37,15 @@ def reboot_reasons(host: Host) -> dict[str, str]:
     elif is_stale(host, "nvidia", "version"):
         reasons["nvidia"] = "the loaded NVIDIA driver is not the installed one"
     return reasons
+
+
+def rebuild_initramfs(host: Host) -> FollowUp:
+    def run() -> None:
+        tools = [["update-initramfs", "-u", "-k", "all"], ["dracut", "--force", "--regenerate-all"]]
+        for command in [command for command in tools if host.has_program(command[0])][:1]:
+            host.run_job("initramfs", [command], {})
+
+    return FollowUp("initramfs", "rebuild the initramfs", run)
 
 
 def load_at_boot(host: Host, name: str, modules: Sequence[str]) -> list[Step]:

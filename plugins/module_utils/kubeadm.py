@@ -9,7 +9,7 @@ from typing import Any
 
 from ansible.module_utils.common.dict_transformations import dict_merge
 
-from . import files, occupancy
+from . import containerd_service, files, occupancy
 from .errors import Refusal
 from .host import Host
 from .steps import Plan, Step
@@ -40,10 +40,10 @@ class Registration:
     node_address: str
     taints: Sequence[Mapping[str, str]]
 
-    def config(self, ignored: Sequence[str]) -> dict[str, Any]:
+    def config(self, host: Host, ignored: Sequence[str]) -> dict[str, Any]:
         return {
             "name": self.node_name,
-            "criSocket": "unix:///run/containerd/containerd.sock",
+            "criSocket": f"unix://{containerd_service.socket(host)}",
             "taints": list(self.taints),
             "kubeletExtraArgs": [{"name": "node-ip", "value": self.node_address}],
             "imagePullSerial": False,
@@ -67,14 +67,16 @@ class ClusterSettings:
         return {name: files.digest(json.dumps(value, sort_keys=True)) for name, value in vars(self).items()}
 
 
-def init_documents(node: Registration, cluster: ClusterSettings, version: str, *, resume: bool) -> list[dict[str, Any]]:
+def init_documents(
+    host: Host, node: Registration, cluster: ClusterSettings, version: str, *, resume: bool
+) -> list[dict[str, Any]]:
     init = {
         "apiVersion": API,
         "kind": "InitConfiguration",
         # kubeadm always makes one. Joins get their own, so this one is born all but expired.
         "bootstrapTokens": [{"ttl": "1s", "description": TOKEN_DESCRIPTION}],
         "localAPIEndpoint": {"advertiseAddress": node.node_address},
-        "nodeRegistration": node.config(INIT_LEFTOVERS if resume else []),
+        "nodeRegistration": node.config(host, INIT_LEFTOVERS if resume else []),
     }
     derived = {
         "apiVersion": API,
@@ -103,7 +105,7 @@ def plan_init(host: Host, node: Registration, cluster: ClusterSettings) -> Plan:
 
     def apply() -> None:
         version = installed_version(host, "kubeadm") or ""
-        config = _write_config(host, "init", init_documents(node, cluster, version, resume=resume))
+        config = _write_config(host, "init", init_documents(host, node, cluster, version, resume=resume))
         host.run("kubeadm", "config", "validate", "--config", config)
         host.write(occupancy.UNFINISHED_INIT, json.dumps({"format": STAMP_FORMAT, "settings": cluster.digests()}))
         commands = [
@@ -131,7 +133,7 @@ def plan_join(host: Host, node: Registration, discovery: Mapping[str, str]) -> P
         "apiVersion": API,
         "kind": "JoinConfiguration",
         "discovery": {"bootstrapToken": bootstrap},
-        "nodeRegistration": node.config(JOIN_LEFTOVERS if trusted else []),
+        "nodeRegistration": node.config(host, JOIN_LEFTOVERS if trusted else []),
     }
 
     def apply() -> None:

@@ -22,6 +22,7 @@ LAYER_OPTIONS: dict[str, dict[str, Any]] = {
     "version": {"type": "raw"},
     "peer_versions": {"type": "list", "elements": "str", "default": []},
     "repository": {"type": "str", "required": True},
+    "packages": {"type": "list", "elements": "str", "default": []},
     "key_url": {"type": "str", "no_log": False},
     "proxy": {"type": "str", "no_log": True},
     "no_proxy": {"type": "list", "elements": "str", "default": []},
@@ -64,7 +65,10 @@ def running(module: AnsibleModule, root: str = "/") -> Iterator[Host]:
 def run_plan(module: AnsibleModule, make_plan: Callable[[Host], Plan]) -> None:
     with running(module) as host:
         disturb = bool(module.params.get("disturb"))
-        result = converge(host, make_plan(host), disturb=disturb, check_mode=module.check_mode)
+        plan = make_plan(host)
+        for caution in plan.cautions:
+            module.warn(caution)
+        result = converge(host, plan, disturb=disturb, check_mode=module.check_mode)
         if result["pending"]:
             module.warn(f"Left pending, because {result['held_back_because']}: {'; '.join(result['pending'])}")
         module.exit_json(**result)

@@ -3,14 +3,18 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
+import time
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 
-from . import catalog, versions
-from .apt import Apt, Repository
+from . import catalog, dkms, versions
+from .apt import Apt
+from .dnf import Dnf
 from .errors import Refusal
 from .host import Host
+from .package_manager import PackageManager, Repository, Transaction
 from .steps import Disturbs, Plan, Step
+from .systems import System
 
 
 @dataclass(frozen=True)
@@ -26,27 +30,22 @@ class PackageSet:
     previous: str | None = None
     pin_pattern: str = ""
     may_replace: bool = False
+    remove: Sequence[str] = ()
+    environment: Mapping[str, str] = field(default_factory=dict)
+    # Runs once all versions are known to exist, just before the transaction.
+    prepare: Callable[[], object] | None = None
     # Package scripts reload systemd, so no install is harmless.
     disturbs: Disturbs = Disturbs.RESTART
 
 
-def system_names(host: Host) -> dict[str, str]:
-    system = host.system
-    names = catalog.SYSTEMS.get((system["id"], system["version"]))
-    architecture = catalog.ARCHITECTURES.get(system["architecture"])
-    if not names or not architecture:
-        supported = ", ".join(" ".join(known) for known in catalog.SYSTEMS)
-        raise Refusal(
-            f"{system['id']} {system['version']} on {system['architecture']} is not supported. "
-            f"Use one of {supported}, on {' or '.join(catalog.ARCHITECTURES)}."
-        )
-    return {**system, **names, **architecture, "kernel": host.kernel}
+def manager_of(host: Host) -> PackageManager:
+    return Apt(host) if System(host.system).format == "deb" else Dnf(host)
 
 
 class Packages:
-    def __init__(self, host: Host) -> None:
-        self.names = system_names(host)
-        self.manager = Apt(host)
+    def __init__(self, host: Host, epel: str = catalog.EPEL) -> None:
+        self.host, self.system, self.epel = host, System(host.system), epel
+        self.manager = manager_of(host)
         self.installed = self.manager.installed()
 
     def version_of(self, names: Sequence[str]) -> str | None:
@@ -62,34 +61,46 @@ class Packages:
             name for name, item in self.installed.items() if family and re.search(pattern, f"{name} {item.version}")
         ]
 
-    def build_tools(self) -> list[str]:
-        return [name.format(**self.names) for name in catalog.BUILD_PACKAGES]
+    def headers(self, kernels: Sequence[str]) -> list[str]:
+        lacking = [kernel for kernel in kernels if not self.host.exists(f"/lib/modules/{kernel}/build")]
+        return [name for kernel in lacking for name in self.system.packages("headers", kernel=kernel)]
 
-    def repository(self, role: str, base: str, key_url: str | None, version: str | None) -> Repository:
-        words = {**self.names, "version": version or "", "series": versions.series(version or "")}
-        entry = {key: value.format(**words) for key, value in catalog.REPOSITORIES[role].items()}
-        base = base.rstrip("/")
-        url, key = f"{base}/{entry.pop('path')}", f"{base}/{entry.pop('key')}"
-        return Repository(role, url, key_url or key, **entry)
+    def build_tools(self) -> list[str]:
+        return [*self.headers(dkms.kernels(self.host)), "dkms"]
 
     def plan(self, wanted: PackageSet) -> Plan:
         pinned = [name for name in wanted.pinned if not self.has([name], wanted.version)]
         vendor = [name for name in wanted.from_vendor if not self.has([name])]
-        system = [name for name in wanted.from_system if not self.has([name])]
+        holds = wanted.pinned or self._members(wanted, wanted.version)
+        tools = self.system.packages("holding") if holds else []
+        system = [name for name in [*wanted.from_system, *tools] if not self.has([name])]
         if not (pinned or vendor or system):
             return self._keep(wanted)
-        problems = []
-        if system:
-            offered = self.manager.offers(None, system)
-            problems += [_not_in_system(name) for name in system if not offered[name]]
-        exact: dict[str, str] = {}
+        problems, exact = [], {}
+        repositories = [wanted.repository] if wanted.repository and (pinned or vendor) else []
+        try:
+            repositories += self.require(system)
+        except Refusal as refusal:
+            problems.append(str(refusal))
         try:
             exact = self._resolve(wanted, vendor) if pinned or vendor else {}
         except Refusal as refusal:
             problems.append(str(refusal))
         if problems:
             raise Refusal("\n".join(problems))
-        return self._install(wanted, exact, [*vendor, *system])
+        return self._install(wanted, exact, [*vendor, *system], repositories)
+
+    def require(self, names: Sequence[str]) -> list[Repository]:
+        """Refuses unless the host can get these. Returns the repositories that it needs for that."""
+        missing = [name for name, offers in self.manager.offers(None, names).items() if not offers] if names else []
+        extra = []
+        if "dkms" in missing and self.system.format == "rpm":
+            extra = [self.system.repository("gpufleet_epel", self.epel)]
+            if self.manager.offers(extra[0], ["dkms"])["dkms"]:
+                missing.remove("dkms")
+        if missing:
+            raise Refusal("\n".join(map(_not_in_system, missing)))
+        return extra
 
     def _resolve(self, wanted: PackageSet, unpinned: Sequence[str]) -> dict[str, str]:
         """The newest version that fits and that every pinned package has."""
@@ -115,9 +126,10 @@ class Packages:
         if not common:
             name = min(fitting, key=lambda candidate: len(fitting[candidate]))
             known = sorted({versions.upstream(offer) for offer in offers[name]}, key=versions.numbers)[-8:]
+            other = f"check {wanted.role}_repository" if wanted.repository else f"change {wanted.role}_source"
             raise Refusal(
                 f"{name} {wanted.version or ''} is not in {where}, which has {', '.join(known) or 'no such package'}. "
-                f"Set {wanted.role}_version to a version that it has, or check {wanted.role}_repository."
+                f"Set {wanted.role}_version to a version that it has, or {other}."
             )
         newest = max(common, key=versions.numbers)
         return {name: fitting[name][newest] for name in wanted.pinned}
@@ -137,29 +149,50 @@ class Packages:
             steps.append(Step(f"use the repository {repository.url}", lambda: self.manager.add(repository)))
         return Plan(steps, version=versions.upstream(version) if version else None)
 
-    def _install(self, wanted: PackageSet, exact: dict[str, str], unpinned: Sequence[str]) -> Plan:
-        lead = next(iter(exact.values()), wanted.version)
+    def _install(
+        self, wanted: PackageSet, exact: dict[str, str], unpinned: Sequence[str], repositories: Sequence[Repository]
+    ) -> Plan:
+        lead = next(iter(exact.values()), self.version_of(wanted.pinned) or wanted.version)
         previous = self.version_of(wanted.pinned) or wanted.previous
-        release = [name for name in self._members(wanted, previous) if self.installed[name].held]
-
-        def install() -> None:
-            if wanted.repository:
-                self.manager.add(wanted.repository)
-            if wanted.pin_pattern and lead:
-                self.manager.pin(wanted.role, wanted.pin_pattern, [lead, f"{versions.upstream(lead)}-*"])
-            try:
-                packages = {**exact, **dict.fromkeys(unpinned)}
-                self.manager.install(wanted.role, packages, release, replace=wanted.may_replace)
-            finally:
-                self.installed = self.manager.installed()
-                for step in self._hold(wanted, self.version_of(wanted.pinned) or lead):
-                    step.apply()
-
+        release = sorted({*self._members(wanted, previous), *self.members(wanted.family, wanted.previous)})
+        transaction = Transaction(
+            wanted.role,
+            {**exact, **dict.fromkeys(unpinned)},
+            repositories,
+            [name for name in release if exact and self.installed[name].held],
+            wanted.remove,
+            wanted.may_replace,
+            wanted.pin_pattern,
+            wanted.environment,
+        )
         listing = ", ".join([*(f"{name} {version}" for name, version in exact.items()), *unpinned])
-        step = Step(f"install {listing}", install, wanted.disturbs)
+        summary = f"install {listing}" + (f", and remove {', '.join(wanted.remove)}" if wanted.remove else "")
+        step = Step(summary, lambda: self._transact(wanted, transaction, lead), wanted.disturbs)
         return Plan([step], version=versions.upstream(lead) if lead else None)
+
+    def _transact(self, wanted: PackageSet, transaction: Transaction, lead: str | None) -> None:
+        before, started = set(self.installed), time.time()
+        if wanted.prepare:
+            wanted.prepare()
+        try:
+            self.manager.install(transaction)
+        except Refusal as failure:
+            # Removing the package takes its build log with it.
+            build_failure = dkms.compiler_errors(self.host, started)
+            self.installed = self.manager.installed()
+            ours = {*self._members(wanted, lead), *(set(self.installed) - before)}
+            broken = sorted(name for name in ours if not self.installed[name].complete)
+            if broken:
+                self.manager.discard(broken)
+            removed = f"\nRemoved again, so that the package manager stays usable: {', '.join(broken)}" * bool(broken)
+            raise Refusal(f"{build_failure or failure}{removed}") from None
+        finally:
+            self.installed = self.manager.installed()
+            for step in self._hold(wanted, self.version_of(wanted.pinned) or wanted.previous or lead):
+                step.apply()
 
 
 def _not_in_system(name: str) -> str:
-    fix = "Boot a kernel whose headers they have" if "headers" in name else "Add a source that has it"
+    is_headers = "headers" in name or "devel" in name
+    fix = "Update the kernel, reboot, and run again" if is_headers else "Add a source that has it"
     return f"{name} is not in the host's own package sources. {fix}."

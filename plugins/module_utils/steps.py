@@ -32,6 +32,7 @@ class Plan:
     steps: list[Step] = field(default_factory=list)
     reboot: list[str] = field(default_factory=list)
     version: str | None = None
+    cautions: list[str] = field(default_factory=list)
 
 
 def tolerance(host: Host, disturb: bool) -> tuple[Disturbs, str]:

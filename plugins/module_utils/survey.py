@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from . import hardware, kernel, network, nvidia_smi, occupancy, services, topology, versions
+from . import catalog, hardware, kernel, network, nvidia_smi, occupancy, services, topology, versions
 from .hardware import Gpu, Hca, PciDevice, Port
 from .host import Host
 from .nvidia_smi import DriverGpu, DriverReport
@@ -16,10 +16,10 @@ FABRIC_MANAGER = "nvidia-fabricmanager"
 VERSION_COMMANDS = {
     "containerd": ["containerd", "--version"],
     "kubeadm": ["kubelet", "--version"],
-    "nvidia_driver": ["modinfo", "-F", "version", "nvidia"],
-    "nvidia_container_toolkit": ["dpkg-query", "--show", "--showformat=${Version}", "nvidia-container-toolkit"],
-    "ofed": ["dpkg-query", "--show", "--showformat=${Version}", "doca-ofed"],
+    "docker": ["dockerd", "--version"],
 }
+VERSION_PACKAGES = {"nvidia_container_toolkit": "nvidia-container-toolkit", "ofed": "doca-ofed"}
+STORAGE_MODULES = ("nvme_rdma", "ib_iser", "ib_isert", "ib_srp", "ko2iblnd", "beegfs")
 
 
 @dataclass
@@ -38,6 +38,7 @@ class Survey:
     driver: DriverReport | None = None
     fabric_manager_active: bool = False
     reboot_reasons: dict[str, str] = field(default_factory=dict)
+    rdma_storage: list[str] = field(default_factory=list)
     membership: str | None = None
     cluster_authority: str = ""
     # What `kubeadm_init` noted, on a control plane that it made.
@@ -58,6 +59,10 @@ class Survey:
     @property
     def compute_hcas(self) -> list[Hca]:
         return [hca for hca in self.hcas if hca.role == "compute"]
+
+    @property
+    def has_legacy_driver(self) -> bool:
+        return versions.is_legacy_driver(self.versions.get("nvidia_driver"))
 
     @property
     def has_fabric(self) -> bool:
@@ -81,6 +86,7 @@ def take(host: Host, management_addresses: Sequence[str], hca_roles: Mapping[str
         boot_id=host.peek("/proc/sys/kernel/random/boot_id"),
         cgroup_version=2 if host.exists("/sys/fs/cgroup/cgroup.controllers") else 1,
         default_interface=network.default_interface(host),
+        rdma_storage=_rdma_storage(host),
         membership=occupancy.cluster_membership(host),
         cluster_authority=occupancy.authority(host),
         built_cluster=json.loads(host.peek(occupancy.CLUSTER_STAMP) or "null"),
@@ -94,12 +100,29 @@ def take(host: Host, management_addresses: Sequence[str], hca_roles: Mapping[str
 
 
 def installed_version(host: Host, role: str) -> str | None:
-    return next(filter(None, map(versions.upstream, host.ask(*VERSION_COMMANDS[role]).split())), None)
+    if role == "nvidia_driver":
+        answer = kernel.on_disk(host, "nvidia")
+    elif role in VERSION_PACKAGES:
+        package = VERSION_PACKAGES[role]
+        if host.system["id"] in catalog.RPM_SYSTEMS:
+            answer = host.ask("rpm", "--query", "--queryformat=%{VERSION}", package)
+        else:
+            answer = host.ask("dpkg-query", "--show", "--showformat=${Version}", package)
+    else:
+        answer = host.ask(*VERSION_COMMANDS[role])
+    return next(filter(None, map(versions.upstream, answer.split())), None)
+
+
+def _rdma_storage(host: Host) -> list[str]:
+    """The mounts and modules that would lose their data path with the RDMA stack."""
+    mounts = [line.split() for line in host.peek("/proc/mounts").splitlines()]
+    found = [row[1] for row in mounts if "proto=rdma" in row[3] or "@o2ib" in row[0]]
+    return found + [name for name in STORAGE_MODULES if host.peek(f"/sys/module/{name}/refcnt") not in ("", "0")]
 
 
 def _ask_programs(host: Host, survey: Survey) -> None:
     survey.addresses = network.addresses(host)
-    found = {role: installed_version(host, role) for role in VERSION_COMMANDS}
+    found = {role: installed_version(host, role) for role in ("nvidia_driver", *VERSION_COMMANDS, *VERSION_PACKAGES)}
     survey.versions = {role: version for role, version in found.items() if version}
     survey.reboot_reasons = kernel.reboot_reasons(host)
     # Without this guard nvidia-smi would load the driver, which is a change.

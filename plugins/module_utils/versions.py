@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 
+from . import catalog
 from .errors import Refusal
 
 
@@ -49,6 +50,10 @@ def within(version: str, span: str) -> bool:
     mine = numbers(version)
     least, most = numbers(low), numbers(high if dots else low)
     return mine[: len(least)] >= least[: len(mine)] and mine[: len(most)] <= most[: len(mine)]
+
+
+def is_legacy_driver(version: str | None) -> bool:
+    return version is not None and within(version, catalog.LEGACY_DRIVERS)
 
 
 def series(version: str, parts: int = 2) -> str:

@@ -12,18 +12,22 @@ description:
   - The playbooks' own step; its options may change.
 author: The gpufleet.cluster maintainers (!UNKNOWN)
 options:
-  read:
-    description: A file to return.
+  path:
+    description: The config. It is returned unless O(write) is given.
     type: path
+    required: true
   write:
     description: Files to replace, each with C(path), C(text) and the digest C(read_as).
     type: list
     elements: dict
-    default: []
   service:
-    description: The service that owns the files.
+    description: What owns the files.
     type: str
-    choices: [containerd]
+    choices: [containerd, docker, nvidia_container_toolkit]
+  reload_suffices:
+    description: Whether the service takes these changes without a restart.
+    type: bool
+    default: false
   disturb:
     description: Whether a host that is in a cluster may be disturbed. Drain it first.
     type: bool
@@ -33,7 +37,7 @@ options:
 EXAMPLES = r"""
 - name: Read or replace config files
   gpufleet.cluster.config_files:
-    read: /etc/containerd/config.toml
+    path: /etc/containerd/config.toml
 """
 
 RETURN = r"""
@@ -51,7 +55,6 @@ disturbs:
   returned: success
 """
 
-
 from ..module_utils import configs
 from ..module_utils.files import Edit
 from ..module_utils.module import DiscreetModule, run_plan, running
@@ -59,17 +62,19 @@ from ..module_utils.module import DiscreetModule, run_plan, running
 
 def main() -> None:
     options = {
-        "read": {"type": "path"},
-        "write": {"type": "list", "elements": "dict", "default": []},
-        "service": {"type": "str", "choices": ["containerd"]},
+        "path": {"type": "path", "required": True},
+        "write": {"type": "list", "elements": "dict"},
+        "service": {"type": "str", "choices": ["containerd", "docker", "nvidia_container_toolkit"]},
+        "reload_suffices": {"type": "bool", "default": False},
         "disturb": {"type": "bool", "default": False},
     }
     module = DiscreetModule(options, supports_check_mode=True)
-    service = module.params["service"]
-    if module.params["read"]:
+    path, service, reloads = (module.params[name] for name in ("path", "service", "reload_suffices"))
+    if module.params["write"] is None:
         with running(module) as host:
-            module.exit_json(changed=False, **configs.read(host, module.params["read"], service))
-    run_plan(module, lambda host: configs.plan(host, [Edit(**edit) for edit in module.params["write"]], service))
+            module.exit_json(changed=False, **configs.read(host, path, service))
+    edits = [Edit(**edit) for edit in module.params["write"]]
+    run_plan(module, lambda host: configs.plan(host, path, edits, service, reload_suffices=reloads))
 
 
 if __name__ == "__main__":

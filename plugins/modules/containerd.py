@@ -25,7 +25,7 @@ options:
 EXAMPLES = r"""
 - name: Install containerd
   gpufleet.cluster.containerd:
-    repository: https://download.docker.com/linux
+    repository: "https://download.docker.com/linux"
 """
 
 RETURN = r"""
@@ -53,7 +53,7 @@ version:
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils.layers.containerd import Containerd
+from ..module_utils.layers.runtimes import Containerd
 from ..module_utils.module import LAYER_OPTIONS, run_layer
 
 

@@ -19,10 +19,10 @@ options:
     type: str
     default: /etc/containerd/config.toml
   nvidia_runtime:
-    description: Whether the C(nvidia) handler is there, and whether it is the default, which is unsafe with
-      untrusted pods. C(keep) leaves it as it is.
+    description: C(present) adds the C(nvidia) runtime. C(default) also makes it the default, and C(secondary)
+      makes sure that it is not. C(keep) leaves it as it is.
     type: str
-    choices: [present, default, absent, keep]
+    choices: [present, default, secondary, absent, keep]
     default: keep
   sandbox_image:
     description: The pause image.
@@ -34,6 +34,10 @@ options:
     description: By registry, a list of mirror URLs. Mirrors that were added this way and are no longer listed
       are removed.
     type: dict
+  settings:
+    description: Any further settings, laid out as in the file and applied last. A null removes its key.
+    type: dict
+    default: {}
   restart:
     description: False only edits the files.
     type: bool

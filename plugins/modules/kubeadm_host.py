@@ -16,6 +16,16 @@ options:
     description: Names and their addresses, for C(/etc/hosts).
     type: dict
     default: {}
+  firewall_ports:
+    description: Ports to open if firewalld or ufw is active, each like C(6443/tcp).
+    type: list
+    elements: str
+    default: []
+  firewall_networks:
+    description: Networks that such a firewall lets in and forwards.
+    type: list
+    elements: str
+    default: []
 """
 
 EXAMPLES = r"""
@@ -57,6 +67,8 @@ def main() -> None:
     options = {
         **LAYER_OPTIONS,
         "host_names": {"type": "dict", "default": {}},
+        "firewall_ports": {"type": "list", "elements": "str", "default": []},
+        "firewall_networks": {"type": "list", "elements": "str", "default": []},
     }
     run_layer(AnsibleModule(options, supports_check_mode=True), KubeadmHost)
 

@@ -28,6 +28,10 @@ options:
     type: list
     elements: str
     default: []
+  epel_repository:
+    description: Where RHEL and its kin get C(dkms) if their own sources lack it.
+    type: str
+    default: https://dl.fedoraproject.org/pub/epel
   disturb:
     description: Whether a host that is in a cluster may be disturbed. Drain it first.
     type: bool
@@ -56,8 +60,7 @@ disturbs:
   returned: success
 """
 
-
-from ..module_utils import dry_run
+from ..module_utils import catalog, dry_run
 from ..module_utils.module import LAYER_OPTIONS, DiscreetModule, running
 
 
@@ -66,6 +69,7 @@ def main() -> None:
         "layers": {"type": "dict", "required": True},
         "configs": {"type": "dict", "default": {}},
         **{name: LAYER_OPTIONS[name] for name in ("proxy", "no_proxy", "disturb")},
+        "epel_repository": {"type": "str", "default": catalog.EPEL},
     }
     module = DiscreetModule(options, supports_check_mode=True)
     with running(module) as host:

@@ -22,6 +22,10 @@ options:
     description: The Network Operator's version.
     type: str
     required: true
+  owns_driver:
+    description: Whether the operator runs the RDMA driver, in a container.
+    type: bool
+    default: false
   shares:
     description: How many pods on a node can use a pool at once.
     type: int
@@ -34,6 +38,10 @@ options:
     description: Merged last over the NicClusterPolicy's spec.
     type: dict
     default: {}
+  disturb:
+    description: Applies a change of the RDMA driver too.
+    type: bool
+    default: false
   planned:
     description: In check mode, the records that the Nodes would have.
     type: dict

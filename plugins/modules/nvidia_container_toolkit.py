@@ -21,7 +21,7 @@ options:
 EXAMPLES = r"""
 - name: Install the NVIDIA container toolkit
   gpufleet.cluster.nvidia_container_toolkit:
-    repository: https://nvidia.github.io/libnvidia-container
+    repository: "https://nvidia.github.io/libnvidia-container"
 """
 
 RETURN = r"""

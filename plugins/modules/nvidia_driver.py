@@ -13,21 +13,33 @@ author: The gpufleet.cluster maintainers (!UNKNOWN)
 extends_documentation_fragment: [gpufleet.cluster.layer]
 options:
   source:
-    description: NVIDIA's repository, the GPU Operator's driver container, or whatever the host has.
+    description: NVIDIA's repository, the system's own packages, the GPU Operator's driver container, or whatever
+      the host has.
     type: str
-    choices: [nvidia, operator, preinstalled]
+    choices: [nvidia, distro, operator, preinstalled]
     default: nvidia
-  packages:
-    description: Package names that replace those chosen for the system and the GPUs.
-    type: list
-    elements: str
-    default: []
+  modules:
+    description: The kind of kernel modules. C(auto) keeps what works, or else prefers the open ones from driver
+      560 on.
+    type: str
+    choices: [auto, open, proprietary]
+    default: auto
+  gpudirect:
+    description: How HCAs reach GPU memory. C(auto) takes DMA-BUF where it works, or else C(nvidia-peermem)
+      if there is a vendor OFED.
+    type: str
+    choices: [none, auto, dmabuf, peermem]
+    default: none
+  epel_repository:
+    description: Where RHEL and its kin get C(dkms) if their own sources lack it.
+    type: str
+    default: https://dl.fedoraproject.org/pub/epel
 """
 
 EXAMPLES = r"""
 - name: Install the NVIDIA driver
   gpufleet.cluster.nvidia_driver:
-    repository: https://developer.download.nvidia.com/compute/cuda/repos
+    repository: "https://developer.download.nvidia.com/compute/cuda/repos"
 """
 
 RETURN = r"""
@@ -62,8 +74,10 @@ from ..module_utils.module import LAYER_OPTIONS, run_layer
 def main() -> None:
     options = {
         **LAYER_OPTIONS,
-        "source": {"type": "str", "choices": ["nvidia", "operator", "preinstalled"], "default": "nvidia"},
-        "packages": {"type": "list", "elements": "str", "default": []},
+        "source": {"type": "str", "choices": ["nvidia", "distro", "operator", "preinstalled"], "default": "nvidia"},
+        "modules": {"type": "str", "choices": ["auto", "open", "proprietary"], "default": "auto"},
+        "gpudirect": {"type": "str", "choices": ["none", "auto", "dmabuf", "peermem"], "default": "none"},
+        "epel_repository": {"type": "str", "default": "https://dl.fedoraproject.org/pub/epel"},
     }
     run_layer(AnsibleModule(options, supports_check_mode=True), NvidiaDriver)
 

@@ -8,21 +8,49 @@ DOCUMENTATION = r"""
 module: ofed
 short_description: Install the RDMA stack
 description: Installs and holds the stack, and loads the modules that the RDMA device plugin needs. It never
-  reloads a running stack and never flashes firmware.
+  reloads a running stack and flashes firmware only if asked.
 author: The gpufleet.cluster maintainers (!UNKNOWN)
 extends_documentation_fragment: [gpufleet.cluster.layer]
 options:
   source:
-    description: DOCA-OFED from NVIDIA, the kernel's own stack, or whatever the host has.
+    description: DOCA-OFED from NVIDIA, the kernel's own stack, an MLNX_OFED tarball, the Network Operator's
+      driver container, or whatever the host has.
     type: str
-    choices: [doca, inbox, preinstalled]
+    choices: [doca, inbox, mlnx, operator, preinstalled]
     default: doca
+  tarball:
+    description: The MLNX_OFED tarball under its own name, as a URL or a path. A path is looked for on the
+      controller, and then on the host.
+    type: str
+  checksum:
+    description: The tarball's SHA-256.
+    type: str
+  tarball_staged:
+    description: Whether the tarball is copied from the controller to C(/var/cache/gpufleet).
+    type: bool
+    default: false
+  add_kernel_support:
+    description: Builds the tarball's modules for the kernel that boots next. By default only on RHEL and its
+      kin, since the others use DKMS.
+    type: bool
+  update_firmware:
+    description: Lets the stack flash the cards' firmware.
+    type: bool
+    default: false
+  subnet_manager:
+    description: Runs OpenSM.
+    type: bool
+    default: false
+  epel_repository:
+    description: Where RHEL and its kin get C(dkms) if their own sources lack it.
+    type: str
+    default: https://dl.fedoraproject.org/pub/epel
 """
 
 EXAMPLES = r"""
 - name: Install the RDMA stack
   gpufleet.cluster.ofed:
-    repository: https://linux.mellanox.com/public/repo/doca
+    repository: "https://linux.mellanox.com/public/repo/doca"
 """
 
 RETURN = r"""
@@ -57,7 +85,14 @@ from ..module_utils.module import LAYER_OPTIONS, run_layer
 def main() -> None:
     options = {
         **LAYER_OPTIONS,
-        "source": {"type": "str", "choices": ["doca", "inbox", "preinstalled"], "default": "doca"},
+        "source": {"type": "str", "choices": ["doca", "inbox", "mlnx", "operator", "preinstalled"], "default": "doca"},
+        "tarball": {"type": "str"},
+        "checksum": {"type": "str"},
+        "tarball_staged": {"type": "bool", "default": False},
+        "add_kernel_support": {"type": "bool"},
+        "update_firmware": {"type": "bool", "default": False},
+        "subnet_manager": {"type": "bool", "default": False},
+        "epel_repository": {"type": "str", "default": "https://dl.fedoraproject.org/pub/epel"},
     }
     run_layer(AnsibleModule(options, supports_check_mode=True), Ofed)
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import yaml
@@ -66,6 +66,11 @@ def dig(value: Any, path: str | Sequence[str], default: Any = None) -> Any:
             return default
         value = value[key]
     return value
+
+
+def leaves(table: Mapping[str, Any], path: Sequence[str] = ()) -> Iterator[tuple[list[str], Any]]:
+    for key, value in table.items():
+        yield from leaves(value, [*path, key]) if isinstance(value, Mapping) else [([*path, key], value)]
 
 
 def hide_secrets(value: Any, secret: bool = False) -> Any:

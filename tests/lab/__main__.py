@@ -4,11 +4,10 @@ import argparse
 import os
 
 from . import demo, site
-from .build import build
 
 parser = argparse.ArgumentParser(prog="python -m tests.lab", description=__doc__)
 commands = parser.add_subparsers(dest="command", required=True)
-commands.add_parser("build", help="build and cache the root, the packages, the images and the charts")
+commands.add_parser("build", help="build and cache what a fleet needs").add_argument("fleet")
 commands.add_parser("up", help="boot the hosts of a file in fleets/").add_argument("fleet")
 commands.add_parser("run", help="run a command inside the lab").add_argument("words", nargs=argparse.REMAINDER)
 commands.add_parser("demo", help="boot the lab, build a cluster and run a GPU pod")
@@ -16,10 +15,10 @@ commands.add_parser("clear", help="remove the hosts and mirrors, and keep the na
 commands.add_parser("down", help="remove the lab")
 arguments = parser.parse_args()
 
-if arguments.command == "up":
-    site.up(site.load_hosts(arguments.fleet))
+if arguments.command in ("build", "up"):
+    {"build": site.build_for, "up": site.up}[arguments.command](site.load_hosts(arguments.fleet))
 elif arguments.command == "run":
     site.open_namespace()
     os.execvpe(site.INSIDE[0], [*site.INSIDE, *arguments.words], site.environment())
 else:
-    {"build": build, "demo": demo.run, "clear": site.clear, "down": site.down}[arguments.command]()
+    {"demo": demo.run, "clear": site.clear, "down": site.down}[arguments.command]()

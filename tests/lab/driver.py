@@ -18,7 +18,7 @@ from .host import Host
 from .layout import CHECKOUT, INVENTORY, SSH_CONFIG, STATE, run
 
 # What merely logging in and running a module leaves behind.
-NOISE = re.compile(r"^(tmp|var/(tmp|log|lib/(etcd|systemd|wtmpdb|lastlog|sudo)))/|/\.ansible/|__pycache__")
+NOISE = re.compile(r"^(tmp|var/(tmp|log|lib/(etcd|systemd|wtmpdb|lastlog|sudo)))/|/\.ansible/|__pycache__|sqlite-")
 
 
 @dataclass
@@ -68,9 +68,9 @@ def _scratch(content):
     return file.name
 
 
-def start(*arguments, playbook="site.yml", inventory=None, variables=None, helm="main"):
-    """`inventory` is laid over the lab's own, and `variables` are extra variables."""
-    command = ["ansible-playbook", "-i", INVENTORY, playbook, *arguments]
+def start(*arguments, playbook="site.yml", inventory=None, variables=None, helm="main", base=INVENTORY):
+    """`inventory` is laid over `base`, and `variables` are extra variables."""
+    command = ["ansible-playbook", "-i", base, playbook, *arguments]
     command += ["-i", _scratch(inventory)] if inventory else []
     command += ["-e", f"@{_scratch(variables)}"] if variables else []
     return subprocess.Popen(
@@ -106,7 +106,16 @@ def kill(process):
 
 
 def one_task(module, options, on="localhost"):
-    return _scratch([{"hosts": on, "gather_facts": False, "tasks": [{f"gpufleet.cluster.{module}": options}]}])
+    name = module if "." in module else f"gpufleet.cluster.{module}"
+    return _scratch([{"hosts": on, "gather_facts": False, "tasks": [{name: options}]}])
+
+
+def one_role(name, on):
+    return _scratch([{"hosts": on, "gather_facts": False, "roles": [f"gpufleet.cluster.{name}"]}])
+
+
+def role(name, on, *arguments, **options):
+    return play(*arguments, playbook=one_role(name, on), **options)
 
 
 def task(module, options, *arguments, on="localhost", **more):
@@ -132,8 +141,10 @@ def until(condition, seconds=90):
 def start_pod(name, node, script, limits=None, **spec):
     pod = yaml.safe_load((CHECKOUT / "docs/examples/gpu-rdma-pod.yml").read_text())
     pod["metadata"]["name"] = name
+    container = pod["spec"]["containers"][0]
+    container["image"] = spec.pop("image", container["image"])
     pod["spec"].update(nodeName=node, terminationGracePeriodSeconds=0, **spec)
-    pod["spec"]["containers"][0].update(command=["sh", "-c", script], resources={"limits": limits or {}})
+    container.update(command=["sh", "-c", script], resources={"limits": limits or {}})
     kubectl("create", "--filename=-", input=json.dumps(pod))
     until(lambda: get("pod", name)["status"]["phase"] != "Pending")
 

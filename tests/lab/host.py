@@ -7,7 +7,9 @@ import sys
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
-from . import profiles
+import yaml
+
+from . import emulator, profiles
 from .layout import GATEWAY, MIRROR, NAMESPACE, SOURCE, STATE, run, write
 
 RUNC = ("runc", "--root", str(STATE / "runc"))
@@ -17,7 +19,7 @@ CAPABILITIES = (
     "IPC_LOCK SYS_CHROOT SYS_PTRACE SYS_ADMIN SYS_BOOT SYS_NICE MKNOD AUDIT_WRITE SETFCAP SYSLOG BPF"
 ).split()
 # Overlays do not nest.
-PLAIN_FOLDERS = ("containerd", "kubelet")
+PLAIN_FOLDERS = ("containerd", "docker", "kubelet")
 CONTAINERD_CONFIG = """\
 # Written by this site's administrators.
 version = 2
@@ -26,6 +28,8 @@ disabled_plugins = ["io.containerd.grpc.v1.cri"]
 [plugins."io.containerd.grpc.v1.cri"]
   restrict_oom_score_adj = true # these hosts lack CAP_SYS_RESOURCE
 """
+SSH_SERVER = "AuthorizedKeysFile /etc/ssh/authorized_keys\nHostKey /etc/ssh/lab_key\n"
+SYSTEMS = yaml.safe_load((SOURCE / "systems.yml").read_text())
 
 
 @dataclass(frozen=True)
@@ -35,6 +39,11 @@ class Host:
     profile: str = "plain"
     groups: list = field(default_factory=list)
     vars: dict = field(default_factory=dict)
+    system: str = "debian13"
+    # `container` or `machine` puts the host on the root with Debian's own kernel, without or with running it.
+    real_kernel: str = ""
+    # A script that makes the host less than blank.
+    history: str = ""
 
     @property
     def address(self):
@@ -48,16 +57,19 @@ class Host:
     def id(self):
         return f"{NAMESPACE}-{self.name}"
 
-    def create(self, debian_root, archive_key, public_key):
+    def create(self, debian_root, archive_key):
         files = self.folder / "upper"
         write(files / "etc/hostname", f"{self.name}\n")
         write(files / "etc/hosts", f"127.0.0.1 localhost\n127.0.1.1 {self.name}\n")
         write(files / "etc/resolv.conf", f"nameserver {GATEWAY}\n")
         write(files / "etc/fstab", "# Static mounts\n/swapfile none swap sw,noauto 0 0\n")
-        write(files / "etc/ssh/authorized_keys", public_key)
-        write(files / "etc/ssh/sshd_config.d/lab.conf", "AuthorizedKeysFile /etc/ssh/authorized_keys\n")
+        write(files / "etc/ssh/authorized_keys", (STATE / "key.pub").read_text())
+        write(files / "etc/ssh/lab_key", (STATE / "host_key").read_text(), 0o600)
+        write(files / "etc/ssh/sshd_config.d/lab.conf", SSH_SERVER)
         write(files / "etc/apt/sources.list", f"deb [signed-by=/etc/apt/debian.gpg] {MIRROR}/debian trixie main\n")
         (files / "etc/apt/debian.gpg").write_bytes(archive_key)
+        for path, text in SYSTEMS[self.system].items() if not self.real_kernel else []:
+            write(files / path, text.replace("@MIRROR@", MIRROR))
         write(files / "etc/containerd/config.toml", CONTAINERD_CONFIG)
         write(files / "etc/lab/hardware.json", json.dumps(profiles.load(self.profile)))
         for name in ("work", "root", *PLAIN_FOLDERS):
@@ -122,6 +134,8 @@ class Host:
         """Boots the host again whenever it stops. Runs in a mount namespace of its own, which takes the mounts away."""
         layers = f"lowerdir={debian_root},upperdir={self.folder}/upper,workdir={self.folder}/work"
         run("mount", "-t", "overlay", "overlay", "-o", layers, self.folder / "root")
+        if self.real_kernel == "machine":
+            emulator.power(self)
         run("mount", "-t", "tmpfs", "tmpfs", "/run/netns")
         (Path("/run/netns") / NAMESPACE).symlink_to(f"/proc/{os.getpid()}/ns/net")
         while not (self.folder / "root/etc/lab/stay-off").exists():

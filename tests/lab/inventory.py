@@ -1,8 +1,10 @@
 """The lab's inventory: only what any closed site would set, and what the lab's old, small hosts need."""
 
+import hashlib
+
 import yaml
 
-from .layout import INVENTORY, KUBERNETES, MIRROR, REGISTRY, SSH_CONFIG, write
+from .layout import INVENTORY, KUBERNETES, MIRROR, REGISTRY, SSH_CONFIG, STATE, write
 
 VARIABLES = {
     "ansible_user": "root",
@@ -12,6 +14,8 @@ VARIABLES = {
     "nvidia_driver_repository": f"{MIRROR}/cuda",
     "nvidia_container_toolkit_repository": f"{MIRROR}/libnvidia-container",
     "containerd_repository": f"{MIRROR}/docker",
+    "docker_repository": f"{MIRROR}/docker",
+    "gpufleet_epel_repository": f"{MIRROR}/epel",
     "kubeadm_repository": f"{MIRROR}/kubernetes",
     "flannel_repository": f"{MIRROR}/charts",
     "gpu_operator_repository": f"{MIRROR}/charts",
@@ -28,11 +32,14 @@ VARIABLES = {
 }
 
 
-def write_for(hosts):
+def write_for(hosts, path=INVENTORY):
     """A host without groups is a spare, which a test can add with an inventory of its own."""
     groups = {}
     for host in hosts:
         for group in host.groups:
             groups.setdefault(group, {"hosts": {}})["hosts"][host.name] = None
     everyone = {host.name: {"ansible_host": host.address, **host.vars} for host in hosts}
-    write(INVENTORY, yaml.safe_dump({"all": {"hosts": everyone, "vars": VARIABLES, "children": groups}}))
+    text = yaml.safe_dump({"all": {"hosts": everyone, "vars": VARIABLES, "children": groups}})
+    for tarball in STATE.glob("mirror/mlnx/*ubuntu*.tgz"):
+        text = text.replace("@MLNX_SHA256@", hashlib.sha256(tarball.read_bytes()).hexdigest())
+    write(path, text)

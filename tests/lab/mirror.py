@@ -3,6 +3,7 @@
 import sys
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import urlsplit
 
 from .layout import GATEWAY
 
@@ -12,6 +13,10 @@ class Server(ThreadingHTTPServer):
 
 
 class Handler(SimpleHTTPRequestHandler):
+    def translate_path(self, path):
+        """It is the proxy too, and the only way to a name that does not resolve."""
+        return super().translate_path(urlsplit(path).path)
+
     def copyfile(self, source, outputfile):
         self.connection.sendfile(source)
 

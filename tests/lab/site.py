@@ -7,12 +7,14 @@ import signal
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from pathlib import Path
 
 import yaml
 
 from . import inventory
-from .build import build
+from .build import build, kernel_root
 from .host import RUNC, Host
 from .layout import CHECKOUT, GATEWAY, KUBECONFIG, NAMESPACE, SOURCE, SSH_CONFIG, STATE, run, write
 
@@ -25,8 +27,17 @@ def load_hosts(fleet):
     return [Host(number=number, **entry) for number, entry in enumerate(machines, 1)]
 
 
-def up(hosts):
+def build_for(hosts):
     artifacts = build()
+    if any(host.real_kernel for host in hosts):
+        folder = kernel_root.build()
+        roots = {"container": folder / "container", "machine": folder / "root"}
+        return replace(artifacts, packages=folder / "mirror", kernel_roots=roots)
+    return artifacts
+
+
+def up(hosts):
+    artifacts = build_for(hosts)
     clear()
     open_namespace()
     STATE.mkdir(mode=0o700)
@@ -34,18 +45,21 @@ def up(hosts):
     network = f"link add br0 address 02:00:00:00:00:fe up type bridge\naddr add {GATEWAY}/24 dev br0"
     run("ip", "-n", NAMESPACE, "-batch", "-", input=network)
     _start_mirrors(artifacts)
-    public_key = _set_up_ssh(artifacts.root)
+    _set_up_ssh()
     for host in hosts:
-        host.create(artifacts.root, (artifacts.apt / "debian/archive-key.gpg").read_bytes(), public_key)
+        root = artifacts.kernel_roots.get(host.real_kernel, artifacts.root)
+        host.create(root, (artifacts.packages / "debian/archive-key.gpg").read_bytes())
         _start(host.name, "unshare", "--mount", sys.executable, "-m", "tests.lab.host", host.folder / "host.json")
     inventory.write_for(hosts)
     for host in hosts:
         wait_for(host)
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(lambda host: host.shell(host.history), [host for host in hosts if host.history]))
 
 
 def wait_for(host):
-    deadline = time.monotonic() + 120
-    probe = [*INSIDE, "ssh", "-F", SSH_CONFIG, "-l", "ops", host.address, "true"]
+    deadline = time.monotonic() + 300
+    probe = [*INSIDE, "ssh", "-F", SSH_CONFIG, "-l", "root", host.address, "true"]
     while subprocess.run(probe, capture_output=True, stdin=subprocess.DEVNULL, check=False).returncode:
         if time.monotonic() > deadline:
             raise RuntimeError(f"{host.name} did not boot:\n{(STATE / 'logs' / host.name).read_text()}")
@@ -55,7 +69,7 @@ def wait_for(host):
 def _start_mirrors(artifacts):
     served = STATE / "mirror"
     served.mkdir()
-    for path in artifacts.apt.iterdir():
+    for path in artifacts.packages.iterdir():
         (served / path.name).symlink_to(path)
     (served / "charts").symlink_to(artifacts.charts)
     _start("mirror", sys.executable, "-m", "tests.lab.mirror", served)
@@ -73,11 +87,11 @@ def _start_mirrors(artifacts):
     _start("registry", *loader, registry, "serve", STATE / "registry.yml")
 
 
-def _set_up_ssh(debian_root):
-    run("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", STATE / "key")
-    write(STATE / "known_hosts", "192.0.2.* " + (debian_root / "etc/ssh/ssh_host_ed25519_key.pub").read_text())
+def _set_up_ssh():
+    for name in ("key", "host_key"):
+        run("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", STATE / name)
+    write(STATE / "known_hosts", "192.0.2.* " + (STATE / "host_key.pub").read_text())
     write(SSH_CONFIG, f"IdentityFile {STATE}/key\nUserKnownHostsFile {STATE}/known_hosts\nBatchMode yes\n")
-    return (STATE / "key.pub").read_text()
 
 
 def _start(name, *command):

@@ -77,7 +77,9 @@ def test_a_config_that_containerd_cannot_run_is_restored():
     good = host.file(path).content_string
     bad = good + '[plugins."io.containerd.grpc.v1.cri".containerd]\ndefault_runtime_name = "absent"\n'
     edit = {"path": path, "text": bad, "read_as": host.file(path).sha256sum}
-    lab.task("config_files", {"write": [edit], "service": "containerd", "disturb": True}, on="cpu-1").failed_with(
+    lab.task(
+        "config_files", {"path": path, "write": [edit], "service": "containerd", "disturb": True}, on="cpu-1"
+    ).failed_with(
         "containerd did not come back healthy.*no corresponding runtime configured",
         "was restored, and the service runs as before",
     )

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from .. import versions
-from ..apt import Repository
 from ..errors import Refusal
 from ..host import Host
+from ..package_manager import Repository
 from ..packages import Packages
 from ..steps import Plan
 
@@ -26,6 +26,7 @@ class Layer(ABC):
     peer_versions: Sequence[str] = ()
     repository: str = ""
     key_url: str | None = None
+    packages: Sequence[str] = ()
 
     @abstractmethod
     def plan(self, host: Host) -> Plan: ...
@@ -34,7 +35,15 @@ class Layer(ABC):
         return versions.choose(self.version, installed, self.peer_versions, default)
 
     def vendor(self, packages: Packages, version: str | None) -> Repository:
-        return packages.repository(self.role, self.repository, self.key_url, version)
+        return packages.system.repository(self.role, self.repository, self.key_url, version)
+
+    def names(self, packages: Packages, key: str, **words: str) -> list[str]:
+        names = list(self.packages) or packages.system.packages(key, **words)
+        if not names:
+            raise Refusal(
+                f"{packages.system.id} has no packages for {self.role}_source: {self.source}. Choose another."
+            )
+        return names
 
     def require_preinstalled(self, installed: str | None) -> None:
         if not installed or not versions.matches(installed, self.version):

@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
-from .. import catalog, files, kernel, occupancy, services, versions
+from .. import catalog, files, firewall, kernel, occupancy, services, versions
 from ..errors import Refusal
+from ..files import MARK
 from ..host import Host
 from ..packages import Packages, PackageSet
 from ..steps import Disturbs, Plan, Step
+from ..systems import System
 from .base import Layer
 
 MODULES = ["overlay", "br_netfilter"]
@@ -21,9 +23,8 @@ SETTINGS = {
     # The device plugins and NFD run out of the default 128.
     "fs.inotify.max_user_instances": 8192,
 }
-MARK = "# gpufleet.cluster"
 # cloud-init writes /etc/hosts afresh from this at every boot, where it is told to manage it.
-CLOUD_INIT_HOSTS = "/etc/cloud/templates/hosts.debian.tmpl"
+CLOUD_INIT_HOSTS = "/etc/cloud/templates/hosts.{}.tmpl"
 
 
 def without_swap(fstab: str) -> str:
@@ -44,18 +45,23 @@ class KubeadmHost(Layer):
     role = "kubeadm"
 
     host_names: Mapping[str, str] = field(default_factory=dict)
+    firewall_ports: Sequence[str] = ()
+    firewall_networks: Sequence[str] = ()
 
     def plan(self, host: Host) -> Plan:
         steps = kernel.load_at_boot(host, "kubernetes", MODULES) + kernel.load_now(host, MODULES)
         steps += kernel.raise_settings(host, "kubernetes", SETTINGS)
-        for path in ["/etc/hosts", *filter(host.exists, [CLOUD_INIT_HOSTS])] if self.host_names else []:
+        steps += firewall.open_up(host, self.firewall_ports, self.firewall_networks)
+        template = CLOUD_INIT_HOSTS.format("debian" if System(host.system).format == "deb" else "redhat")
+        for path in ["/etc/hosts", *filter(host.exists, [template])] if self.host_names else []:
             steps += files.edit_file(host, path, partial(with_host_names, self.host_names))
         plan = self._install(host)
         plan.steps = steps + _turn_swap_off(host) + plan.steps + services.enable(host, "kubelet", start=False)
         return plan
 
     def _install(self, host: Host) -> Plan:
-        packages, names = Packages(host), catalog.PACKAGES[self.role]
+        packages = Packages(host)
+        names = self.names(packages, self.role)
         installed = packages.version_of(names)
         joined = occupancy.cluster_membership(host)
         if joined and installed and not versions.matches(installed, self.version):

@@ -4,137 +4,189 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
-from .. import catalog, files, kernel, services, survey, versions
+from .. import catalog, dkms, files, gpu_models, kernel, services, survey, versions
 from ..errors import Refusal
 from ..hardware import Gpu
 from ..host import Host
 from ..packages import Packages, PackageSet
 from ..steps import Disturbs, Plan, Step
+from ..survey import FABRIC_MANAGER, Survey
 from .base import Layer
 
 MODULES = ["nvidia", "nvidia_uvm"]
+# B200 reaches its NVSwitches through the InfiniBand stack.
+NVLINK5_MODULES = ["mlx5_ib", "ib_umad"]
 PERSISTENCE_DAEMON = "nvidia-persistenced"
-FIRST_OPEN_PACKAGES = "560"
+FAMILY = catalog.FAMILIES["nvidia_driver"]
+DMA_BUF_KERNELS, PEERMEM_DRIVERS = "5.12..", "470.."
 
 
-def generation(gpu: Gpu) -> dict[str, Any]:
-    return [entry for entry in catalog.GPU_GENERATIONS if entry["from"] <= int(gpu.device_id or "0", 16)][-1]
+@dataclass(frozen=True)
+class Choice:
+    version: str | None
+    flavour: str
+    # Whether the driver that the host has is the one chosen.
+    kept: bool
 
 
-def can_drive(version: str, gpu: Gpu) -> bool:
-    return versions.within(version, "{first}..{last}".format(**generation(gpu)))
+def rebuild(host: Host) -> files.FollowUp:
+    """nvidia-peermem takes the RDMA stack's symbols when it is compiled, so a new stack needs a new build."""
 
+    def run() -> None:
+        for source in dkms.sources(host, "nvidia"):
+            commands = [
+                ["dkms", verb, "--force", source, "-k", release]
+                for release in dkms.kernels(host)
+                for verb in ("build", "install")
+            ]
+            host.run_job("dkms", commands, {})
 
-def check_branch(version: str, gpus: Sequence[Gpu]) -> None:
-    for gpu in gpus:
-        if not can_drive(version, gpu):
-            kind = generation(gpu)
-            end, branch = ("last", kind["last"]) if kind["last"] else ("first", kind["first"])
-            raise Refusal(
-                f"driver {version} cannot run its {kind['name']} GPU ({gpu.pci_address}); {branch} is the {end} "
-                f'branch that can. Set nvidia_driver_version: "{branch}" for this host.'
-            )
-
-
-def module_flavour(version: str, gpus: Sequence[Gpu]) -> str:
-    order = ["open", "proprietary"] if versions.within(version, f"{FIRST_OPEN_PACKAGES}..") else ["proprietary"]
-    for flavour in order:
-        if all(flavour in generation(gpu)["modules"] for gpu in gpus):
-            return flavour
-    kinds = " and ".join(sorted({generation(gpu)["name"] for gpu in gpus}))
-    raise Refusal(f"no one driver runs both its {kinds} GPUs. Move one kind to another host.")
+    return files.FollowUp("rebuild-nvidia", "rebuild the NVIDIA driver for the new RDMA stack", run, Disturbs.REBOOT)
 
 
 @dataclass(frozen=True)
 class NvidiaDriver(Layer):
     role = "nvidia_driver"
 
-    packages: Sequence[str] = ()
+    modules: str = "auto"
+    gpudirect: str = "none"
+    epel_repository: str = catalog.EPEL
 
     def plan(self, host: Host) -> Plan:
         found = survey.take(host, [], {}, live=False)
         if not found.gpus:
             raise Refusal("no NVIDIA GPU is on its PCI bus. Check `lspci -d 10de:`, or take the host out of gpu_nodes.")
-        installed = survey.installed_version(host, self.role)
+        if self.source == "operator":
+            return self._leave_to_operator(host, found)
+        packages, installed = Packages(host, self.epel_repository), survey.installed_version(host, self.role)
+        choice = self._choose(host, packages, found.gpus, installed)
         plan = Plan(version=installed)
-        if self.source == "preinstalled":
-            self.require_preinstalled(installed)
-        elif self.source == "nvidia":
-            plan = self._install(host, found, installed)
+        if self.source != "preinstalled":
+            plan = self._install(host, packages, found, choice, installed)
         reason = kernel.reboot_reasons(host).get("nvidia")
-        if reason or (kernel.is_loaded(host, "nvidia") and plan.version != installed and self.source == "nvidia"):
+        if reason or (kernel.is_loaded(host, "nvidia") and not choice.kept):
             plan.reboot.append(reason or "the NVIDIA driver is replaced")
-        plan.steps = _block_nouveau(host) + plan.steps
-        if self.source != "operator":
-            plan.steps += self._start(host, found, now=not plan.reboot, installing=plan.version != installed)
+        plan.steps = _block_nouveau(host) + plan.steps + files.follow_up(host, rebuild(host), [])
+        plan.steps += self._start(host, found, choice, now=not plan.reboot)
         return plan
 
-    def _target(self, gpus: Sequence[Gpu], installed: str | None) -> str:
-        lasts = [generation(gpu)["last"] for gpu in gpus if generation(gpu)["last"]]
-        default = min([catalog.DEFAULT_VERSIONS[self.role], *lasts], key=versions.numbers)
-        peers = [peer for peer in self.peer_versions if all(can_drive(peer, gpu) for gpu in gpus)]
-        version = versions.choose(self.version, installed, peers, default) or default
-        check_branch(version, gpus)
-        return version
+    def _leave_to_operator(self, host: Host, found: Survey) -> Plan:
+        if not found.membership:
+            # Its container fetches them when it starts, and crashes without.
+            packages = Packages(host)
+            packages.require(packages.headers(dkms.kernels(host)))
+        return Plan(_block_nouveau(host), ["nouveau holds the GPUs"] * kernel.is_loaded(host, "nouveau"))
 
-    def _install(self, host: Host, found: survey.Survey, installed: str | None) -> Plan:
-        packages = Packages(host)
-        flavours = catalog.PACKAGES[self.role][packages.names["id"]]
-        packaged = packages.version_of([*self.packages, *flavours["open"], *flavours["proprietary"]])
-        version = self._target(found.gpus, installed or packaged)
-        unfinished = not packages.has(packages.members(catalog.FAMILIES[self.role], version))
-        keep = bool(installed and versions.matches(installed, version)) and not unfinished
-        names = [] if keep else list(self.packages or flavours[module_flavour(version, found.gpus)])
-        extras: dict[str, list[str]] = {"vendor": [], "system": []}
-        if found.has_fabric and not (keep and services.is_installed(host, survey.FABRIC_MANAGER)):
-            choices = catalog.PACKAGES["fabric_manager"]
-            spelling = next(choices[span] for span in choices if versions.within(version, span))
-            names += [name.format(branch=versions.series(version, 1)) for name in spelling]
-            extras = extras if found.nvswitches else catalog.PACKAGES["nvlink5"]
+    def _choose(self, host: Host, packages: Packages, gpus: Sequence[Gpu], installed: str | None) -> Choice:
+        allowed = gpu_models.flavours(gpus, self.modules)
+        present = "open" if "GPL" in kernel.on_disk(host, "nvidia", "license") else "proprietary"
+        if self.source == "preinstalled":
+            self.require_preinstalled(installed)
+            gpu_models.check_branch(str(installed), gpus)
+            if present not in allowed:
+                raise Refusal(f"its driver has the {present} modules and needs the {allowed[0]} ones. Replace it.")
+            return Choice(installed, present, kept=True)
+        usable = installed if installed and gpu_models.can_run(installed, gpus) else None
+        default: str | None = catalog.DEFAULT_VERSIONS[self.role]
+        peers = [peer for peer in self.peer_versions if gpu_models.can_run(peer, gpus)]
+        # A peer's ancient driver is a fact of that host, not the fleet's choice.
+        peers = [peer for peer in peers if not versions.is_legacy_driver(peer)]
+        if self.source == "distro":
+            default, peers = catalog.DISTRO_DRIVER_BRANCHES.get(packages.system.id), []
+        version = versions.choose(self.version, usable, peers, default and gpu_models.newest_branch(default, gpus))
+        if version:
+            gpu_models.check_branch(version, gpus)
+        whole = packages.has(packages.members(FAMILY, installed)) and host.has_program("nvidia-smi")
+        if usable and versions.matches(usable, version) and present in allowed and whole:
+            return Choice(version, present, kept=True)
+        prefers_open = version is not None and versions.within(version, catalog.OPEN_BY_DEFAULT)
+        return Choice(version, allowed[0 if prefers_open else -1], kept=False)
+
+    def _install(self, host: Host, packages: Packages, found: Survey, choice: Choice, installed: str | None) -> Plan:
+        system, branch = packages.system, versions.series(choice.version or "", 1)
+        names = [] if choice.kept else self.names(packages, f"{self.source}/{choice.flavour}", branch=branch)
+        from_system = [] if choice.kept or self.source != "distro" else system.packages("distro/extras")
+        nvlink5 = found.has_fabric and not found.nvswitches
+        if found.has_fabric:
+            names += self._fabric_manager(host, packages, choice, branch)
+            from_system += system.packages("nvlink5/system") if nvlink5 else []
+
+        def is_built(release: str) -> bool:
+            built = kernel.on_disk(host, "nvidia", kernel=release)
+            return bool(built) and versions.matches(built, choice.version)
+
+        targets = dkms.kernels(host)
+        if choice.kept:
+            targets = [release for release in targets[1:] if dkms.sources(host, "nvidia") and not is_built(release)]
+        else:
+            dkms.require_signing_key(host)
+        replaced = [] if choice.kept else packages.members(FAMILY, installed)
+        old_branch = f"-{versions.series(installed or '', 1)}"
         plan = packages.plan(
             PackageSet(
                 self.role,
                 names,
-                version,
-                self.vendor(packages, version),
-                from_vendor=extras["vendor"],
-                from_system=extras["system"] + ([] if keep else packages.build_tools()),
-                family=catalog.FAMILIES[self.role],
+                choice.version,
+                self.vendor(packages, choice.version) if self.source == "nvidia" else None,
+                from_vendor=system.packages("nvlink5/vendor") if nvlink5 else [],
+                from_system=from_system + (packages.build_tools() if targets else []),
+                family=FAMILY,
                 previous=installed,
                 pin_pattern="*nvidia* *cuda* libnv* libxnv*",
-                may_replace=not keep,
-                disturbs=Disturbs.RESTART if keep else Disturbs.REBOOT,
+                may_replace=not choice.kept or bool(names),
+                remove=[name for name in replaced if old_branch in name and name not in names],
+                prepare=None if choice.kept else lambda: _remove_run_file(host),
+                disturbs=Disturbs.RESTART if choice.kept else Disturbs.REBOOT,
             )
         )
-        if not keep:
-            plan.steps.append(Step("check that the driver was built", lambda: _check_build(host, version)))
+        if plan.version:
+            gpu_models.check_branch(plan.version, found.gpus)
+        if targets:
+            plan.steps.append(dkms.build_step(host, "the NVIDIA driver", targets, is_built))
         return plan
 
-    def _start(self, host: Host, found: survey.Survey, *, now: bool, installing: bool) -> list[Step]:
-        steps = kernel.load_at_boot(host, "nvidia", MODULES) + (kernel.load_now(host, MODULES) if now else [])
-        for unit in [PERSISTENCE_DAEMON, *[survey.FABRIC_MANAGER] * found.has_fabric]:
-            ours = self.source == "nvidia" and (installing or unit == survey.FABRIC_MANAGER)
+    def _fabric_manager(self, host: Host, packages: Packages, choice: Choice, branch: str) -> list[str]:
+        if choice.kept and services.is_installed(host, FABRIC_MANAGER):
+            theirs = [name for name in packages.installed if name.startswith("nvidia-fabric")]
+            if packages.has(theirs, choice.version):
+                return []
+        by_branch = self.source == "distro" or versions.within(branch, catalog.FABRIC_MANAGER_BY_BRANCH)
+        return packages.system.packages("fabric_manager" + "/by_branch" * by_branch, branch=branch)
+
+    def _needs_peermem(self, host: Host, choice: Choice) -> bool:
+        has_dma_buf = choice.flavour == "open" and versions.within(host.kernel, DMA_BUF_KERNELS)
+        if self.gpudirect == "dmabuf" and not has_dma_buf:
+            raise Refusal("DMA-BUF needs the open modules and kernel 5.12. Set nvidia_driver_gpudirect: auto.")
+        if self.gpudirect != "auto" or has_dma_buf or not host.has_program("ofed_info"):
+            return self.gpudirect == "peermem"
+        if choice.kept:
+            # One that was built before the RDMA stack has no use for it, and would not load.
+            return "ib_" in kernel.on_disk(host, "nvidia_peermem", "depends")
+        return versions.within(choice.version or PEERMEM_DRIVERS, PEERMEM_DRIVERS)
+
+    def _start(self, host: Host, found: Survey, choice: Choice, *, now: bool) -> list[Step]:
+        modules = MODULES + (NVLINK5_MODULES if found.has_fabric and not found.nvswitches else [])
+        modules += ["nvidia_peermem"] * self._needs_peermem(host, choice)
+        steps = kernel.load_at_boot(host, "nvidia", modules)
+        if now:
+            # Modules of the RDMA stack must wait if that is about to be replaced.
+            steps += kernel.load_now(host, MODULES if "mlx5_core" in kernel.reboot_reasons(host) else modules)
+        for unit in [PERSISTENCE_DAEMON, *[FABRIC_MANAGER] * found.has_fabric]:
+            ours = self.source != "preinstalled" and (not choice.kept or unit == FABRIC_MANAGER)
             if ours or services.is_installed(host, unit):
                 # A fabric may be waiting for new RDMA modules; the proof waits for it.
                 steps += services.enable(host, unit, start=now, wait=False)
         return steps
 
 
-def _block_nouveau(host: Host) -> list[Step]:
-    def rebuild() -> None:
-        if host.has_program("update-initramfs"):
-            host.run_job("initramfs", [["update-initramfs", "-u", "-k", "all"]], {})
+def _remove_run_file(host: Host) -> None:
+    if host.has_program("nvidia-uninstall"):
+        host.run_job("nvidia-uninstall", [["nvidia-uninstall", "--silent", "--skip-module-unload"]], {})
 
-    then = files.FollowUp("initramfs", "rebuild the initramfs", rebuild)
+
+def _block_nouveau(host: Host) -> list[Step]:
+    then = kernel.rebuild_initramfs(host)
     body = "blacklist nouveau\noptions nouveau modeset=0\n"
     writes = files.own_file(host, "/etc/modprobe.d/gpufleet-nouveau.conf", body, then)
     return writes + files.follow_up(host, then, writes)
-
-
-def _check_build(host: Host, version: str) -> None:
-    if not versions.matches(kernel.on_disk(host, "nvidia") or "0", version):
-        raise Refusal(
-            f"Driver {version} is installed, but built no module for kernel {host.kernel}. See `dkms status`."
-        )

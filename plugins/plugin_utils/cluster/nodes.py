@@ -13,6 +13,9 @@ from .api import Api, ApiError, Object
 
 Taint = Mapping[str, str]
 CONFLICT = 409
+OPERANDS_LABEL = "nvidia.com/gpu.deploy.operands"
+# Such a node is hidden from the GPU Operator, and gets the legacy device plugin instead.
+LEGACY_LABELS = {"gpufleet.cluster/legacy-gpu": "true", OPERANDS_LABEL: "false"}
 
 
 @dataclass(frozen=True)

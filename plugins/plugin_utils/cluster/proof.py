@@ -46,6 +46,7 @@ class Subject:
 @dataclass(frozen=True)
 class Images:
     gpu: str
+    legacy_gpu: str
     plain: str
 
 
@@ -173,8 +174,11 @@ class Prover:
                 subject.outcome = "not run: all its GPUs are in use"
                 return None
             if time.monotonic() >= subject.not_before:
-                image = self.images.gpu if subject.gpu else self.images.plain
-                created = self.api.create(PODS, proof_pod.definition(subject.node, image, subject.offers))
+                legacy = subject.gpu and subject.survey.has_legacy_driver
+                image = self.images.legacy_gpu if legacy else self.images.gpu if subject.gpu else self.images.plain
+                created = self.api.create(
+                    PODS, proof_pod.definition(subject.node, image, subject.offers, legacy=legacy)
+                )
                 subject.pod, subject.attempts = created["metadata"]["name"], subject.attempts + 1
             return lambda: "its proof pod has not started."
         pod = view.proof_pods.get(subject.pod)

@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from ...module_utils import catalog
 from ...module_utils.errors import Refusal
 from .. import report
 from ..data import dig, merge
@@ -113,6 +114,8 @@ def policy(nodes: Mapping[str, Record], options: Mapping[str, Any], operator_ver
         "config": config,
     }
     spec: Object = {"tolerations": [{"operator": "Exists"}], "rdmaSharedDevicePlugin": plugin}
+    if options["owns_driver"]:
+        spec["ofedDriver"] = _driver(options, operator_version.lstrip("v"))
     if nodes:
         # Otherwise the plugin runs wherever there is a Mellanox card, and a management port may have a pool's name.
         terms = [{"matchExpressions": [{"key": RDMA_LABEL, "operator": "Exists"}]}]
@@ -123,6 +126,15 @@ def policy(nodes: Mapping[str, Record], options: Mapping[str, Any], operator_ver
         spec["rdmaSharedDevicePlugin"] = {**spec["rdmaSharedDevicePlugin"], "config": json.dumps(final, indent=2)}
     metadata = {"name": POLICY_PATH.rpartition("/")[2]}
     return {"apiVersion": "mellanox.com/v1alpha1", "kind": "NicClusterPolicy", "metadata": metadata, "spec": spec}
+
+
+def _driver(options: Mapping[str, Any], operator_version: str) -> Object:
+    tag = dig(options["policy"], "ofedDriver.version") or catalog.DOCA_DRIVER_TAGS.get(operator_version)
+    if not tag:
+        raise Refusal(
+            f"The driver image of Network Operator {operator_version} is unknown. Set ofedDriver.version in {VARIABLE}."
+        )
+    return {"repository": options["image_repository"], "image": "doca-driver", "version": tag}
 
 
 def pools_of(live_policy: Object) -> list[Pool]:

@@ -8,6 +8,7 @@ from typing import Any
 
 from ...module_utils.errors import Refusal
 from ...module_utils.survey import Survey
+from ...module_utils.versions import is_legacy_driver
 from .api import Object
 
 FORMAT = 1
@@ -66,6 +67,10 @@ class Record:
         lost = [f"GPU {address}" for address in self.gpus if gpu and address not in present]
         compute = [hca for hca in self.hcas if rdma and hca.role == "compute"]
         return lost + [f"HCA {hca.pci_address}" for hca in compute if hca.pci_address not in present]
+
+    @property
+    def has_legacy_gpus(self) -> bool:
+        return bool(self.gpus) and is_legacy_driver(self.versions.get("nvidia_driver"))
 
     def encoded(self) -> str:
         return encode(asdict(self))

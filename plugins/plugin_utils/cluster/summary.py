@@ -21,9 +21,10 @@ def outcome(subject: Subject) -> str:
     return "FAILED" if subject.faults else subject.outcome or "not run: known after install"
 
 
-def table(subjects: Sequence[Subject], nodes: Sequence[Object]) -> str:
+def table(subjects: Sequence[Subject], nodes: Sequence[Object], planned: Sequence[str]) -> str:
     """In a large cluster, nodes that are alike share a row."""
-    outcomes = {subject.node: outcome(subject) for subject in subjects}
+    outcomes = dict.fromkeys(planned, "not run: it failed earlier")
+    outcomes.update({subject.node: outcome(subject) for subject in subjects})
     live = {node["metadata"]["name"]: node for node in nodes}
     rows = {
         name: (*_columns(live.get(name, {})), outcomes.get(name, "not run: outside this run"))
@@ -48,7 +49,7 @@ def _columns(node: Object) -> tuple[str, ...]:
         dig(node, "status.nodeInfo.kubeletVersion", "-"),
         record.versions.get("nvidia_driver", "-"),
         f"{allocatable(node, GPU)}/{len(record.gpus)}" if record.gpus else "-",
-        f"{', '.join(shares) or 'none'} ({rails} HCAs)" if rails else "-",
+        f"{', '.join(shares) or 'none'} ({rails} HCA{'s' * (rails > 1)})" if rails else "-",
     )
 
 
@@ -56,7 +57,11 @@ def pending(changes: Mapping[str, Sequence[str]], hosts: Mapping[str, Any], inve
     lines = [f"- {line}" for line in report.by_cause(changes)]
     if not lines:
         return []
-    chosen = [host for host, entry in hosts.items() if changes.get(host) or (changes.get("cluster") and entry["gpu"])]
+    chosen = [
+        host
+        for host, entry in hosts.items()
+        if changes.get(host) or (changes.get("cluster") and (entry["gpu"] or entry["rdma"]))
+    ]
     names = " ".join(hosts[host]["node_name"] for host in chosen if hosts[host]["joined"])
     playbook = shlex.join(["ansible-playbook", *(word for source in inventories for word in ("-i", source))])
     if not names:

@@ -4,25 +4,25 @@ from __future__ import annotations
 
 import fnmatch
 import os
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from ...module_utils import versions
 from ...module_utils.errors import Refusal
-from ..data import dig, merge
-from .toml import TomlFile
+from ..data import leaves, merge
+from .containerd_mirrors import set_mirrors
+from .toml import Section, TomlFile
 
 NVIDIA_RUNTIME = "/usr/bin/nvidia-container-runtime"
 RUNC_V2 = "io.containerd.runc.v2"
-MARK = "gpufleet.cluster"
 CRI_V2, CRI_RUNTIME, CRI_IMAGES = (
     "io.containerd.grpc.v1.cri",
     "io.containerd.cri.v1.runtime",
     "io.containerd.cri.v1.images",
 )
 CRI_NAMES = ("cri", CRI_V2, CRI_RUNTIME, CRI_IMAGES)
+FIRST_DAEMONS = {3: "2.0..", 4: "2.3.."}
 # By config version: the runtime plugin, the image plugin, and the sandbox image's key in the latter.
 SCHEMAS = {
     1: ("cri", "cri", ["sandbox_image"]),
@@ -38,22 +38,7 @@ class Wanted:
     sandbox_image: str | None = None
     cni_bin_dir: str | None = None
     registry_mirrors: Mapping[str, Sequence[str]] | None = None
-
-
-@dataclass
-class Section:
-    """One plugin's table: the file to edit, and the settings in force."""
-
-    file: TomlFile
-    plugin: str
-    inherited: dict[str, Any] = field(default_factory=dict)
-
-    def get(self, *keys: str, default: Any = None) -> Any:
-        return dig(merge(self.inherited, self.file.get(["plugins", self.plugin], {})), keys, default)
-
-    def set(self, keys: Sequence[str], value: Any) -> None:
-        if self.get(*keys) != value:
-            self.file.set(["plugins", self.plugin, *keys], value)
+    settings: Mapping[str, Any] = field(default_factory=dict)
 
 
 def edit(path: str, texts: Mapping[str, str], daemon_version: str | None, wanted: Wanted) -> dict[str, str]:
@@ -62,6 +47,7 @@ def edit(path: str, texts: Mapping[str, str], daemon_version: str | None, wanted
     _enable_cri(chain)
     winner = next((file for file in reversed(chain) if set(file.get(["plugins"], {})) & set(CRI_NAMES)), chain[0])
     version = _config_version(winner, chain)
+    _check_versions(chain, daemon_version)
     runtime_plugin, image_plugin, sandbox_key = SCHEMAS[version]
     # Before 2.0 an import replaces a plugin's whole table; since then it merges.
     merges = version >= 3 or versions.within(daemon_version or "1", "2..")
@@ -78,7 +64,8 @@ def edit(path: str, texts: Mapping[str, str], daemon_version: str | None, wanted
         _add_cni_folder(runtime, wanted.cni_bin_dir)
     files = list(chain)
     if wanted.registry_mirrors is not None:
-        files += _set_mirrors(images, f"{os.path.dirname(path)}/certs.d", texts, wanted.registry_mirrors)
+        files += set_mirrors(images, f"{os.path.dirname(path)}/certs.d", texts, wanted.registry_mirrors)
+    _apply_settings(wanted.settings, chain, winner, (runtime_plugin, image_plugin))
     return {file.path: file.text for file in files if file.text != texts.get(file.path, "")}
 
 
@@ -121,6 +108,41 @@ def _config_version(winner: TomlFile, chain: Sequence[TomlFile]) -> int:
     return int(version)
 
 
+def _check_versions(chain: Sequence[TomlFile], daemon: str | None) -> None:
+    """The mixes that this containerd refuses, or merges wrongly."""
+    declared = {file.path: file.get(["version"]) for file in chain if file.get(["version"])}
+    root = chain[0].get(["version"], 1)
+    for path, version in declared.items() if daemon else []:
+        if not versions.within(str(daemon), FIRST_DAEMONS.get(version, "..")):
+            raise Refusal(f"containerd {daemon} cannot read {path}, which has version {version}. Use an older format.")
+        unmigrated = versions.within(str(daemon), "2.0..2.2") and version != root
+        if unmigrated or (version > root and versions.within(str(daemon), "2.3..")):
+            raise Refusal(
+                f"{path} has version {version} and {chain[0].path} has {root}, a mix that containerd {daemon} does "
+                "not load rightly. Give both one version; `containerd config migrate` converts a file."
+            )
+
+
+def _apply_settings(
+    settings: Mapping[str, Any], chain: Sequence[TomlFile], cri: TomlFile, known: Sequence[str]
+) -> None:
+    """Each goes into the last file that has its section, since that one wins. A null removes its key."""
+    for keys, value in leaves(settings):
+        section = keys[:2] if keys[0] == "plugins" else keys[:1]
+        file = next((file for file in reversed(chain) if file.get(section) is not None), chain[0])
+        if keys[0] == "plugins" and section[-1] in CRI_NAMES:
+            # From version 3 on, the old name is still that of CRI's server.
+            if section[-1] not in known and (section[-1] != CRI_V2 or CRI_RUNTIME not in known):
+                raise Refusal(
+                    f"{cri.path} calls CRI {known[0]}, so the setting for {section[-1]} would be ignored. Rename it."
+                )
+            file = cri
+        if value is None:
+            file.remove(keys)
+        else:
+            file.set(keys, value)
+
+
 def _use_systemd_cgroups(cri: Section) -> None:
     # These belong to the v1 shim, and stop the CRI plugin or override the runtimes below.
     if cri.get("systemd_cgroup"):
@@ -153,7 +175,7 @@ def _set_nvidia_runtime(cri: Section, state: str, files: Sequence[TomlFile]) -> 
         cri.set(["enable_cdi"], True)
     if state == "default":
         cri.set(["containerd", "default_runtime_name"], "nvidia")
-    elif cri.get("containerd", "default_runtime_name") == "nvidia":
+    elif state != "present" and cri.get("containerd", "default_runtime_name") == "nvidia":
         cri.set(["containerd", "default_runtime_name"], "runc")
 
 
@@ -164,52 +186,3 @@ def _add_cni_folder(cri: Section, folder: str) -> None:
     else:
         # Written out even where it is upstream's default, since Debian builds containerd with another.
         cri.set(["cni", "bin_dir"], folder)
-
-
-def check_mirrors(mirrors: Mapping[str, Any]) -> None:
-    for registry, urls in mirrors.items():
-        if not re.fullmatch(r"_default|[a-z0-9][a-z0-9.-]*(:\d+)?", registry):
-            raise Refusal(f"{registry!r} in containerd_registry_mirrors is not a registry. Write it like nvcr.io.")
-        if not isinstance(urls, list) or not all(re.fullmatch(r"https?://[^\s@\"\\]+", str(url)) for url in urls):
-            raise Refusal(
-                f"containerd_registry_mirrors needs a list of URLs without passwords for {registry}. "
-                'Write it like ["https://mirror.example.com"].'
-            )
-
-
-def _set_mirrors(
-    images: Section, default_folder: str, texts: Mapping[str, str], mirrors: Mapping[str, Sequence[str]]
-) -> list[TomlFile]:
-    check_mirrors(mirrors)
-    folder = images.get("registry", "config_path", default="").split(":")[0]
-    configs = images.get("registry", "configs", default={}).values()
-    # containerd refuses a config_path beside these older settings.
-    if not folder and (images.get("registry", "mirrors") or any("tls" in config for config in configs)):
-        for registry, urls in mirrors.items():
-            keys = ["registry", "mirrors", "*" if registry == "_default" else registry, "endpoint"]
-            present = images.get(*keys, default=[])
-            images.set(keys, [url for url in urls if url not in present] + present)
-        return []
-    # Set even without mirrors, so that adding one later needs no restart.
-    if not folder:
-        folder = default_folder
-        images.set(["registry", "config_path"], folder)
-    known = {name.split("/")[-2] for name in fnmatch.filter(texts, f"{folder}/*/hosts.toml")}
-    paths = {registry: f"{folder}/{registry}/hosts.toml" for registry in sorted({*known, *mirrors})}
-    return [_hosts_file(path, texts.get(path, ""), mirrors.get(registry, [])) for registry, path in paths.items()]
-
-
-def _hosts_file(path: str, text: str, urls: Sequence[str]) -> TomlFile:
-    """Our entries carry a mark, so they can be taken out again and the user's own stay."""
-    file = TomlFile(path, text)
-    ours = re.findall(rf'(?m)^\[host\."([^"]+)"\] # {re.escape(MARK)}$', text)
-    theirs = set(file.get(["host"], {})) - set(ours)
-    wanted = [url for url in dict.fromkeys(urls) if url not in theirs]
-    if wanted != ours:
-        for url in ours:
-            file.remove(["host", url])
-        for url in wanted:
-            file.set(["host", url, "capabilities"], ["pull", "resolve"], MARK)
-            if "/v2/" in url:
-                file.set(["host", url, "override_path"], True)
-    return file

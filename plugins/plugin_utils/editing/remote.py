@@ -10,14 +10,16 @@ from ..action import Action
 
 
 class ConfigAction(Action):
-    libraries = ("tomlkit",)
-    service: str | None = None
+    libraries: tuple[str, ...] = ("tomlkit",)
+    service: str
+    # An edit may set this.
+    reload_suffices = False
 
     @abstractmethod
     def edit(self, options: dict[str, Any], found: dict[str, Any]) -> dict[str, str]: ...
 
     def perform(self, options: dict[str, Any], task_vars: dict[str, Any]) -> dict[str, Any]:
-        found = self.remote("config_files", {"read": options["path"], "service": self.service}, task_vars)
+        found = self.remote("config_files", {"path": options["path"], "service": self.service}, task_vars)
         texts, restart = self.edit(options, found), options.get("restart", False)
         if not texts and not (restart and found["owes_restart"]):
             return {"changed": False, "steps": [], "pending": [], "disturbs": "none"}
@@ -26,6 +28,8 @@ class ConfigAction(Action):
                 {"path": path, "text": text, "read_as": digest(found["texts"].get(path))}
                 for path, text in texts.items()
             ],
+            "path": options["path"],
+            "reload_suffices": self.reload_suffices,
             "service": self.service if restart else None,
             "disturb": options.get("disturb", False),
         }

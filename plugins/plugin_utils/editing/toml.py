@@ -7,6 +7,7 @@ import re
 import tomllib
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from dataclasses import dataclass, field
 from typing import Any
 
 from ...module_utils.errors import Refusal
@@ -87,7 +88,7 @@ class TomlFile:
                     break
                 table = table[key]
             else:
-                table[keys[-1]] = value
+                table[keys[-1]] = _nested([], value)
             yield document.as_string()
 
     def _insertions(self, keys: Sequence[str], value: Any, comment: str) -> Iterator[str]:
@@ -114,12 +115,34 @@ class TomlFile:
         yield from self._replacements(keys, value)
 
 
+@dataclass
+class Section:
+    """One containerd plugin's table: the file to edit, and the settings in force."""
+
+    file: TomlFile
+    plugin: str
+    inherited: dict[str, Any] = field(default_factory=dict)
+
+    def get(self, *keys: str, default: Any = None) -> Any:
+        return dig(merge(self.inherited, self.file.get(["plugins", self.plugin], {})), keys, default)
+
+    def set(self, keys: Sequence[str], value: Any) -> None:
+        if self.get(*keys) != value:
+            self.file.set(["plugins", self.plugin, *keys], value)
+
+
 def _nested(keys: Sequence[str], value: Any) -> Any:
-    if not keys and value != {}:
+    """A value that fits on one line."""
+    if keys:
+        value = {keys[0]: _nested(keys[1:], value)}
+    if isinstance(value, list):
+        items = tomlkit.array()
+        items.extend(_nested([], item) for item in value)
+        return items
+    if not isinstance(value, dict):
         return value
     inline = tomlkit.inline_table()
-    if keys:
-        inline[keys[0]] = _nested(keys[1:], value)
+    inline.update({key: _nested([], item) for key, item in value.items()})
     return inline
 
 

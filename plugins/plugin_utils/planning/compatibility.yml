@@ -27,9 +27,6 @@
 - when: {gpu_operator: "25.10..26.3"}
   needs: {gpu_operator: ["26.3.3.."]}
   because: earlier ones have CVE-2026-24260, or give GPU pods every RDMA device
-- when: {}
-  needs: {nvidia_container_toolkit: ["1.19.1.."]}
-  because: earlier ones have CVE-2026-24260
 - when: {gpu_operator: "25.10"}
   needs: {kubeadm: ["1.30..1.35"], nvidia_driver: ["535", "550", "570.."]}
 - when: {gpu_operator: "26.3"}

@@ -9,6 +9,7 @@ from typing import Any
 
 from ...module_utils.errors import Refusal
 from ...module_utils.survey import Survey
+from ..cluster.nodes import OPERANDS_LABEL
 from ..cluster.rdma_pools import RDMA_LABEL
 from ..cluster.state import CONTROL_PLANE
 from . import settings
@@ -37,6 +38,11 @@ class Member:
         return "kube_control_plane" in self.groups
 
     @property
+    def is_node(self) -> bool:
+        """A subnet manager need not be in the cluster."""
+        return self.control_plane or "kube_node" in self.groups
+
+    @property
     def gpu(self) -> bool:
         return "gpu_nodes" in self.groups
 
@@ -56,7 +62,7 @@ class Member:
     def labels(self) -> dict[str, str]:
         labels = {RDMA_LABEL: "true"} if self.rdma else {}
         if self.survey and self.survey.gpus and not self.gpu:
-            labels["nvidia.com/gpu.deploy.operands"] = "false"
+            labels[OPERANDS_LABEL] = "false"
         for key, value in self.settings["gpufleet_node_labels"].items():
             if isinstance(value, float):
                 raise Refusal(f"the label {key} in gpufleet_node_labels is the number {value}. Quote it.")
@@ -69,7 +75,7 @@ class Member:
         return labels
 
     def taints(self) -> list[dict[str, str]]:
-        texts = [] if "kube_node" in self.groups else [f"{CONTROL_PLANE}:NoSchedule"]
+        texts = [f"{CONTROL_PLANE}:NoSchedule"] * (self.control_plane and "kube_node" not in self.groups)
         taints = {}
         for text in [*texts, *self.settings["gpufleet_node_taints"]]:
             parts = re.fullmatch(_TAINT, text.strip(), re.ASCII)

@@ -18,6 +18,8 @@ foreign:
   - containerd_(extra|fedora|grpc|image|insecure|limit|max|metrics|min|oom|package|runc|snapshotter)(_.*)?
   - containerd_(state|static|storage|supported|systemd|tolerate|tracing|ubuntu|use)_.*
   - containerd_(registries|registry_auth)
+  - docker_(bin|cgroup|cli|container|containerd|daemon|debian|dns|fedora|image|info|insecure|iptables|log|mount)(_.*)?
+  - docker_(options|orphan|package|plugins|registry|remove|repo|rh|rpm|storage|ubuntu|install|users)(_.*)?
   - flannel_(backend|cni|cpu|image|init|interface|memory|vxlan)(_.*)?
   - kubeadm_(binary|certificate|checksums|config|download|feature|ignore|image|images|init|join)(_.*)?
   - kubeadm_(patches|refresh|scale|upgrade|use)(_.*)?

@@ -11,14 +11,16 @@ from ...module_utils import catalog, versions
 from ...module_utils.survey import Survey
 from ..cluster import nodes
 from ..cluster.kubeconfig import OWN_ENDPOINT
-from . import rules
+from . import rules, source_rules
+from .fleet import INVENTORY, Fleet, refusal
 from .inventory import Member
-from .rules import INVENTORY, Fleet
 from .settings import SHARED
 
 HOST_ROLES = ("ofed", "nvidia_driver", "nvidia_container_toolkit", "containerd", "kubeadm")
 # The operator's driver container puts its files here.
 OPERATOR_DRIVER_ROOT = "/run/nvidia/driver"
+# The kubelet and flannel's VXLAN; and the API server.
+NODE_PORTS, API_PORTS = ["10250/tcp", "8472/udp"], ["6443/tcp"]
 
 
 @dataclass
@@ -71,7 +73,7 @@ def resolve(fleet: Fleet, forks: int) -> Plan:
     endpoint = OWN_ENDPOINT.format(name=settings["kubeadm_cluster_name"])
     for member in fleet.members:
         member.settings.derived["kubeadm_control_plane_endpoint"] = endpoint
-    for rule in rules.ALL:
+    for rule in (*rules.ALL, *source_rules.ALL):
         for host, problem in rule(fleet):
             plan.problems.setdefault(host, []).append(problem)
     plan.cautions = _warnings(fleet, forks)
@@ -83,8 +85,9 @@ def resolve(fleet: Fleet, forks: int) -> Plan:
     gpu_nodes = [member for member in fleet.members if member.gpu]
     plan.addons = ["flannel", *["gpu_operator"] * bool(gpu_nodes)]
     plan.addons += ["network_operator"] * any(member.rdma for member in fleet.members)
-    with_gpus = [node for node in cluster.nodes.values() if node.record and node.record.gpus] if cluster else []
-    plan.disturb_addons = all(node.drained for node in with_gpus)
+    nodes_now = cluster.nodes.values() if cluster else []
+    equipped = [node for node in nodes_now if node.record and (node.record.gpus or node.record.hcas)]
+    plan.disturb_addons = all(node.drained for node in equipped)
     settings.derived.update(_addon_variables(fleet, gpu_nodes))
     public = [name for name in SHARED["cluster"] if name != "gpufleet_kubeconfig"]
     plan.variables = {name: settings[name] for name in [*settings.derived, *public]}
@@ -116,7 +119,7 @@ def _warnings(fleet: Fleet, forks: int) -> dict[str, list[str]]:
 
 
 def _taints(member: Member) -> list[dict[str, str]]:
-    return [] if rules.refusal(member.taints) else member.taints()
+    return [] if refusal(member.taints) else member.taints()
 
 
 def _addon_variables(fleet: Fleet, gpu_nodes: list[Member]) -> dict[str, Any]:
@@ -133,6 +136,9 @@ def _addon_variables(fleet: Fleet, gpu_nodes: list[Member]) -> dict[str, Any]:
         "gpu_operator_driver_version": gpu["nvidia_driver_version"],
         "gpu_operator_owns_nfd": nfd == "gpu_operator",
         "gpu_operator_tolerated_taints": sorted(keys),
+        "network_operator_owns_driver": any(
+            one.rdma and one.settings["ofed_source"] == "operator" for one in fleet.members
+        ),
         "network_operator_owns_nfd": nfd == "network_operator",
         "network_operator_tolerated_taints": sorted(keys),
     }
@@ -157,9 +163,13 @@ def _host_variables(member: Member, survey: Survey, peers: Peers, kubernetes: st
     return {
         **{f"{role}_peer_versions": peers.of(role, survey) for role in HOST_ROLES},
         "nvidia_container_toolkit_driver_root": OPERATOR_DRIVER_ROOT if operator_driver else None,
-        "containerd_nvidia_runtime": "present" if host_toolkit else "keep",
+        "containerd_nvidia_runtime": "secondary" if host_toolkit else "keep",
         "containerd_unlimited_locked_memory": member.rdma,
         "containerd_sandbox_image": f"{registry}/pause:{tag}",
+        "ofed_subnet_manager": "subnet_managers" in member.groups,
+        "nvidia_driver_gpudirect": "auto" if member.rdma else "none",
+        "kubeadm_firewall_ports": NODE_PORTS + API_PORTS * member.control_plane,
+        "kubeadm_firewall_networks": [fleet.settings["kubeadm_pod_subnet"]],
         "kubeadm_node_name": member.node_name,
         "kubeadm_node_address": member.node_address,
     }
@@ -169,15 +179,16 @@ def _host_plan(member: Member, survey: Survey, fleet: Fleet, names: list[str]) -
     node = fleet.cluster.nodes.get(member.node_name) if fleet.cluster else None
     disturb, taints = bool(node and node.drained), _taints(member)
     evicting = nodes.evicting(node.resource, taints) if node and not disturb else []
-    wanted = {"ofed": member.rdma, "nvidia_driver": member.gpu, "nvidia_container_toolkit": member.gpu}
+    needs_stack = member.rdma or "subnet_managers" in member.groups
+    wanted = {"ofed": needs_stack, "nvidia_driver": member.gpu, "nvidia_container_toolkit": member.gpu}
     return HostPlan(
         node_name=member.node_name,
-        roles=[role for role in HOST_ROLES if wanted.get(role, True)],
+        roles=[role for role in HOST_ROLES if wanted.get(role, member.is_node)],
         gpu=member.gpu,
         rdma=member.rdma,
         joined=bool(survey.membership),
         disturb=disturb,
-        labels={} if rules.refusal(member.labels) else member.labels(),
+        labels={} if refusal(member.labels) else member.labels(),
         taints=taints,
         variables={name: member.settings[name] for name in names},
         pending=[f"add the taint {nodes.taint_text(taint)}" for taint in evicting],

@@ -5,61 +5,24 @@ from __future__ import annotations
 import ipaddress
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
 
-from ...module_utils import catalog, topology, versions
+from ...module_utils import topology, versions
 from ...module_utils.errors import Refusal
 from ...module_utils.kubeadm import ClusterSettings
-from ...module_utils.layers.nvidia_driver import check_branch
 from ...module_utils.module import build
-from ...module_utils.survey import Survey
 from .. import report
 from ..cluster import addons, rdma_pools
 from ..cluster.records import Record
-from ..cluster.state import ClusterState
-from ..editing.containerd import check_mirrors
-from .inventory import Member
-from .settings import ROLE_SPECS, SHARED, Settings
+from ..editing.containerd_mirrors import check_mirrors
+from .fleet import INVENTORY, Findings, Fleet, refusal
+from .settings import ROLE_SPECS, SHARED
 
-INVENTORY = "inventory"
-Findings = Iterator[tuple[str, str]]
 CLUSTER_WIDE = [
     *SHARED["cluster"],
-    *(name for addon in addons.NAMESPACES for name in ROLE_SPECS[addon]),
+    *(name for addon in (*addons.NAMESPACES, "legacy_device_plugin") for name in ROLE_SPECS[addon]),
     *(f"kubeadm_{name}" for name in ("version", *ClusterSettings.__annotations__)),
 ]
 DNS_NAME = r"[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?(\.[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?)*"
-
-
-@dataclass(frozen=True)
-class Fleet:
-    members: Sequence[Member]
-    cluster: ClusterState | None
-
-    @property
-    def control_planes(self) -> list[Member]:
-        return [member for member in self.members if member.control_plane]
-
-    @property
-    def leader(self) -> Member:
-        return (self.control_planes or self.members)[0]
-
-    @property
-    def settings(self) -> Settings:
-        return self.leader.settings
-
-    @property
-    def surveyed(self) -> list[tuple[Member, Survey]]:
-        return [(member, member.survey) for member in self.members if member.survey]
-
-
-def refusal(check: Callable[..., object], *arguments: object) -> list[str]:
-    try:
-        check(*arguments)
-    except Refusal as problem:
-        return [str(problem)]
-    return []
 
 
 def groups(fleet: Fleet) -> Findings:
@@ -69,9 +32,7 @@ def groups(fleet: Fleet) -> Findings:
         yield INVENTORY, "kube_node is empty, so nothing could run. Add the workers, or the control plane itself."
     names = Counter(member.node_name for member in fleet.members)
     for member in fleet.members:
-        if "subnet_managers" in member.groups:
-            yield member.name, "OpenSM is not set up by this release. Empty subnet_managers, and run it on the switch."
-        elif "kube_node" not in member.groups and (member.gpu or member.rdma):
+        if "kube_node" not in member.groups and (member.gpu or member.rdma):
             yield member.name, "it is in gpu_nodes or rdma_nodes but takes no workloads. Add it to kube_node."
         if not re.fullmatch(DNS_NAME, member.node_name) or len(member.node_name) > 63:
             yield (
@@ -96,31 +57,12 @@ def variables(fleet: Fleet) -> Findings:
         yield from ((member.name, problem) for problem in found)
     shared = fleet.settings
     for name in CLUSTER_WIDE:
-        odd = [member.name for member in fleet.members if member.settings[name] != shared[name]]
+        odd = [member.name for member in fleet.members if member.is_node and member.settings[name] != shared[name]]
         if odd and not any(name in problem for member in fleet.members for problem in member.settings.problems):
             yield (
                 INVENTORY,
                 f"{name} holds for the whole cluster, but differs on {report.listing(odd)}. Set it for all.",
             )
-
-
-def owners(fleet: Fleet) -> Findings:
-    gpu_nodes = [member for member in fleet.members if member.gpu]
-    for name in addons.OWNER_VARIABLES.values():
-        if len({member.settings[name] == "operator" for member in gpu_nodes}) > 1:
-            yield INVENTORY, f"{name} is operator on only some gpu_nodes. Set it on all of them, or on none."
-    theirs = [member for member in gpu_nodes if member.settings["nvidia_driver_source"] == "operator"]
-    if len({member.settings["nvidia_driver_version"] for member in theirs}) > 1:
-        yield INVENTORY, "the operator runs one driver everywhere. Give all gpu_nodes the same nvidia_driver_version."
-    for member in theirs:
-        version = member.settings["nvidia_driver_version"]
-        if version and len(versions.numbers(version)) < 2:
-            yield member.name, 'the operator needs a full nvidia_driver_version, such as "580.126.20".'
-        if member.survey and "nvidia_driver" in member.survey.versions:
-            yield member.name, "it has a driver of its own. Remove it, or set nvidia_driver_source: preinstalled."
-        elif member.survey:
-            problems = refusal(check_branch, version or catalog.DEFAULT_VERSIONS["nvidia_driver"], member.survey.gpus)
-            yield from ((member.name, problem) for problem in problems)
 
 
 def networks(fleet: Fleet) -> Findings:
@@ -136,8 +78,8 @@ def networks(fleet: Fleet) -> Findings:
         yield INVENTORY, "kubeadm_cluster_name cannot be part of a DNS name. Use a-z, 0-9 and hyphens."
     if not re.fullmatch(rf"({DNS_NAME}(:\d+)?)?", fleet.settings["kubeadm_control_plane_endpoint"] or ""):
         yield INVENTORY, "kubeadm_control_plane_endpoint is not a name and port. Write it like api.example.com:6443."
-    addresses = Counter(member.node_address for member, _survey in fleet.surveyed)
-    for member, survey in fleet.surveyed:
+    addresses = Counter(member.node_address for member, _survey in fleet.surveyed_nodes)
+    for member, survey in fleet.surveyed_nodes:
         address = member.node_address
         if not survey.default_interface and not fleet.settings["flannel_values"]:
             yield member.name, "it has no default route, which flannel follows. Add one."
@@ -171,6 +113,9 @@ def pools(fleet: Fleet) -> Findings:
     except Refusal as problem:
         yield INVENTORY, str(problem)
         return
+    theirs = any(member.rdma and member.settings["ofed_source"] == "operator" for member in fleet.members)
+    if fleet.settings["network_operator_policy"].get("ofedDriver") and not theirs:
+        yield INVENTORY, "network_operator_policy has an ofedDriver beside the hosts' stack. Set ofed_source: operator."
     if fleet.settings["network_operator_shares"] < 1:
         yield INVENTORY, "network_operator_shares is below 1, so no pod could use RDMA. Raise it."
     # A new host's interfaces get their names only with its RDMA stack; the policy's own task checks those.
@@ -185,7 +130,7 @@ def pools(fleet: Fleet) -> Findings:
 
 def belonging(fleet: Fleet) -> Findings:
     cluster = fleet.cluster
-    for member, survey in fleet.surveyed:
+    for member, survey in fleet.surveyed_nodes:
         ours = bool(cluster) and survey.cluster_authority == getattr(cluster, "authority", None)
         built_here = bool(survey.built_cluster) or survey.unfinished_init
         node = cluster.nodes.get(member.node_name) if cluster else None
@@ -221,4 +166,4 @@ def fixed_settings(fleet: Fleet) -> Findings:
                 )
 
 
-ALL = (groups, variables, owners, networks, hardware, pools, belonging, fixed_settings)
+ALL = (groups, variables, networks, hardware, pools, belonging, fixed_settings)

@@ -16,6 +16,7 @@ class DryRun:
     held_back_because: str
     reboot: list[str]
     versions: dict[str, str]
+    cautions: list[str] = field(default_factory=list)
 
 
 @dataclass

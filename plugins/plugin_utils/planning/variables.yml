@@ -28,6 +28,10 @@ cluster:
     description: The proof pod's image on GPU nodes.
     type: str
     default: nvcr.io/nvidia/cuda:12.4.1-base-ubuntu22.04
+  gpufleet_proof_legacy_image:
+    description: The proof pod's image on GPU nodes with a driver below 450.
+    type: str
+    default: nvcr.io/nvidia/k8s/cuda-sample:vectoradd-cuda10.2
   gpufleet_proof_plain_image:
     description: The proof pod's image on other nodes.
     type: str
@@ -66,6 +70,10 @@ host:
     type: list
     elements: str
     default: []
+  gpufleet_epel_repository:
+    description: Where RHEL and its kin get C(dkms), and nothing else, if their own sources lack it.
+    type: str
+    default: https://dl.fedoraproject.org/pub/epel
   gpufleet_disturb:
     description: Lets a role that is used alone disturb a node that is in a cluster. The playbooks ignore it.
     type: bool

@@ -12,6 +12,11 @@ argument_specs:
         description: Lets containers lock any amount of memory, as RDMA needs. The playbooks derive it.
         type: bool
         default: false
+      containerd_packages:
+        description: Package names that replace the built-in ones.
+        type: list
+        elements: str
+        default: []
       containerd_version:
         description: A series or a full version, quoted. Without one a host keeps what it has, or takes its
           peers' version or the default.
@@ -33,10 +38,10 @@ argument_specs:
         type: str
         default: /etc/containerd/config.toml
       containerd_nvidia_runtime:
-        description: Whether the C(nvidia) handler is there, and whether it is the default, which is unsafe
-          with untrusted pods. C(keep) leaves it as it is. The playbooks derive it.
+        description: C(present) adds the C(nvidia) runtime. C(default) also makes it the default, and C(secondary)
+          makes sure that it is not. C(keep) leaves it as it is. The playbooks derive it.
         type: str
-        choices: [present, default, absent, keep]
+        choices: [present, default, secondary, absent, keep]
         default: keep
       containerd_sandbox_image:
         description: The pause image. The playbooks derive it.
@@ -47,5 +52,9 @@ argument_specs:
         default: /opt/cni/bin
       containerd_registry_mirrors:
         description: By registry, a list of mirror URLs.
+        type: dict
+        default: {}
+      containerd_settings:
+        description: Any further settings, laid out as in the file and applied last. A null removes its key.
         type: dict
         default: {}

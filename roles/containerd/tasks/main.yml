@@ -3,6 +3,7 @@
   gpufleet.cluster.containerd:
     source: "{{ containerd_source }}"
     unlimited_locked_memory: "{{ containerd_unlimited_locked_memory }}"
+    packages: "{{ containerd_packages }}"
     version: "{{ containerd_version }}"
     repository: "{{ containerd_repository }}"
     key_url: "{{ containerd_key_url }}"
@@ -18,4 +19,5 @@
     sandbox_image: "{{ containerd_sandbox_image }}"
     cni_bin_dir: "{{ containerd_cni_bin_dir }}"
     registry_mirrors: "{{ containerd_registry_mirrors }}"
+    settings: "{{ containerd_settings }}"
     disturb: "{{ gpufleet_disturb | default(false) }}"

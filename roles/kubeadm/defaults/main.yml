@@ -1,5 +1,8 @@
 ---
 kubeadm_host_names: {}
+kubeadm_firewall_ports: []
+kubeadm_firewall_networks: []
+kubeadm_packages: []
 kubeadm_version: null
 kubeadm_repository: 'https://pkgs.k8s.io/core:/stable:'
 kubeadm_key_url: null

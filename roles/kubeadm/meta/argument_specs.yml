@@ -7,6 +7,22 @@ argument_specs:
         description: Names and their addresses, for C(/etc/hosts). The playbooks derive it.
         type: dict
         default: {}
+      kubeadm_firewall_ports:
+        description: Ports to open if firewalld or ufw is active, each like C(6443/tcp). The playbooks derive
+          it.
+        type: list
+        elements: str
+        default: []
+      kubeadm_firewall_networks:
+        description: Networks that such a firewall lets in and forwards. The playbooks derive it.
+        type: list
+        elements: str
+        default: []
+      kubeadm_packages:
+        description: Package names that replace the built-in ones.
+        type: list
+        elements: str
+        default: []
       kubeadm_version:
         description: A series or a full version, quoted. Without one a host keeps what it has, or takes its
           peers' version or the default.

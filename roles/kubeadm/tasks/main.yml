@@ -2,6 +2,9 @@
 - name: Prepare a host for kubeadm
   gpufleet.cluster.kubeadm_host:
     host_names: "{{ kubeadm_host_names }}"
+    firewall_ports: "{{ kubeadm_firewall_ports }}"
+    firewall_networks: "{{ kubeadm_firewall_networks }}"
+    packages: "{{ kubeadm_packages }}"
     version: "{{ kubeadm_version }}"
     repository: "{{ kubeadm_repository }}"
     key_url: "{{ kubeadm_key_url }}"

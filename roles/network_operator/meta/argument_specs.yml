@@ -29,6 +29,10 @@ argument_specs:
         type: list
         elements: str
         default: []
+      network_operator_owns_driver:
+        description: Whether the operator runs the RDMA driver, in a container. The playbooks derive it.
+        type: bool
+        default: false
       network_operator_shares:
         description: How many pods on a node can use a pool at once.
         type: int

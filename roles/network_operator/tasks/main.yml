@@ -16,8 +16,10 @@
   gpufleet.cluster.nic_cluster_policy:
     kubeconfig: "{{ gpufleet_kubeconfig }}"
     operator_version: "{{ _network_operator_release.version }}"
+    owns_driver: "{{ network_operator_owns_driver }}"
     shares: "{{ network_operator_shares }}"
     image_repository: "{{ network_operator_image_repository }}"
     policy: "{{ network_operator_policy }}"
+    disturb: "{{ gpufleet_disturb | default(false) }}"
     planned: "{{ _gpufleet_nodes.planned | default({}) }}"
   register: _network_operator_policy

@@ -1,5 +1,6 @@
 ---
 nvidia_container_toolkit_source: nvidia
+nvidia_container_toolkit_packages: []
 nvidia_container_toolkit_version: null
 nvidia_container_toolkit_repository: https://nvidia.github.io/libnvidia-container
 nvidia_container_toolkit_key_url: null

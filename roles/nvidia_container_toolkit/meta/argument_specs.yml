@@ -9,6 +9,11 @@ argument_specs:
         type: str
         choices: [nvidia, operator, preinstalled]
         default: nvidia
+      nvidia_container_toolkit_packages:
+        description: Package names that replace the built-in ones.
+        type: list
+        elements: str
+        default: []
       nvidia_container_toolkit_version:
         description: A series or a full version, quoted. Without one a host keeps what it has, or takes its
           peers' version or the default.

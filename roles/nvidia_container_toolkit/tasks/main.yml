@@ -2,6 +2,7 @@
 - name: Install the NVIDIA container toolkit
   gpufleet.cluster.nvidia_container_toolkit:
     source: "{{ nvidia_container_toolkit_source }}"
+    packages: "{{ nvidia_container_toolkit_packages }}"
     version: "{{ nvidia_container_toolkit_version }}"
     repository: "{{ nvidia_container_toolkit_repository }}"
     key_url: "{{ nvidia_container_toolkit_key_url }}"

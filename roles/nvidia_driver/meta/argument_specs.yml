@@ -4,12 +4,25 @@ argument_specs:
     short_description: Installs the NVIDIA driver
     options:
       nvidia_driver_source:
-        description: NVIDIA's repository, the GPU Operator's driver container, or whatever the host has.
+        description: NVIDIA's repository, the system's own packages, the GPU Operator's driver container, or
+          whatever the host has.
         type: str
-        choices: [nvidia, operator, preinstalled]
+        choices: [nvidia, distro, operator, preinstalled]
         default: nvidia
+      nvidia_driver_modules:
+        description: The kind of kernel modules. C(auto) keeps what works, or else prefers the open ones from
+          driver 560 on.
+        type: str
+        choices: [auto, open, proprietary]
+        default: auto
+      nvidia_driver_gpudirect:
+        description: How HCAs reach GPU memory. C(auto) takes DMA-BUF where it works, or else C(nvidia-peermem)
+          if there is a vendor OFED. The playbooks derive it.
+        type: str
+        choices: [none, auto, dmabuf, peermem]
+        default: none
       nvidia_driver_packages:
-        description: Package names that replace those chosen for the system and the GPUs.
+        description: Package names that replace the built-in ones.
         type: list
         elements: str
         default: []

@@ -4,10 +4,35 @@ argument_specs:
     short_description: Installs the RDMA stack
     options:
       ofed_source:
-        description: DOCA-OFED from NVIDIA, the kernel's own stack, or whatever the host has.
+        description: DOCA-OFED from NVIDIA, the kernel's own stack, an MLNX_OFED tarball, the Network Operator's
+          driver container, or whatever the host has.
         type: str
-        choices: [doca, inbox, preinstalled]
+        choices: [doca, inbox, mlnx, operator, preinstalled]
         default: doca
+      ofed_tarball:
+        description: The MLNX_OFED tarball under its own name, as a URL or a path. A path is looked for on
+          the controller, and then on the host.
+        type: str
+      ofed_checksum:
+        description: The tarball's SHA-256.
+        type: str
+      ofed_add_kernel_support:
+        description: Builds the tarball's modules for the kernel that boots next. By default only on RHEL and
+          its kin, since the others use DKMS.
+        type: bool
+      ofed_update_firmware:
+        description: Lets the stack flash the cards' firmware.
+        type: bool
+        default: false
+      ofed_subnet_manager:
+        description: Runs OpenSM. The playbooks derive it.
+        type: bool
+        default: false
+      ofed_packages:
+        description: Package names that replace the built-in ones.
+        type: list
+        elements: str
+        default: []
       ofed_version:
         description: A series or a full version, quoted. Without one a host keeps what it has, or takes its
           peers' version or the default.

@@ -1,7 +1,7 @@
 """Builds everything that the lab serves or boots."""
 
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from . import charts, images, packages, programs, rootfs
@@ -11,9 +11,10 @@ from . import charts, images, packages, programs, rootfs
 class Artifacts:
     programs: Path
     root: Path
-    apt: Path
+    packages: Path
     images: Path
     charts: Path
+    kernel_roots: dict = field(default_factory=dict)
 
 
 def build():

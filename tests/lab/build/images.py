@@ -60,7 +60,13 @@ def _make(folder, debian, programs):
     store.image(f"kube-proxy:v{KUBERNETES}", [libc, iptables])
     for name in SHELL_IMAGES:
         store.image(name, [shell])
-    store.image("nvidia/cuda:12.4.1-base-ubuntu22.04", [shell], "NVIDIA_VISIBLE_DEVICES=all")
+    for name, driver in {"cuda:12.4.1-base-ubuntu22.04": 470, "k8s/cuda-sample:vectoradd-cuda10.2": 396}.items():
+        store.image(f"nvidia/{name}", [shell], "NVIDIA_VISIBLE_DEVICES=all", f"NVIDIA_REQUIRE_CUDA=driver>={driver}")
+    # The stand-in toolkit mounts the host for an image with LAB_HOST, since this pod's spec is not the lab's.
+    plugin = ["sh", "-c", "nvidia-smi -L && exec sh /host/opt/lab/bin/enter gpu_plugin"]
+    store.image(
+        "nvidia/k8s-device-plugin:v0.9.0", [shell], "NVIDIA_VISIBLE_DEVICES=all", "LAB_HOST=1", Entrypoint=plugin
+    )
 
 
 def _libraries(root, *names):

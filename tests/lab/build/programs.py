@@ -9,10 +9,12 @@ from .cache import cached
 
 SYSTEM_PACKAGES = {
     "apt-ftparchive": "apt-utils",
+    "createrepo_c": "createrepo-c",
     "gpg": "gnupg",
     "ip": "iproute2",
     "mmdebstrap": "mmdebstrap",
     "pgrep": "procps",
+    "rpmbuild": "rpm",
     "runc": "runc",
     "ssh": "openssh-client",
 }
@@ -27,12 +29,12 @@ ENVIRONMENTS = {
 }
 
 
-def install_system_packages():
+def install_system_packages(packages=SYSTEM_PACKAGES):
     if os.geteuid() != 0:
         sys.exit("The lab makes namespaces and mounts, so it needs root.")
     if not shutil.which("micromamba"):
         sys.exit("The lab takes Kubernetes and Helm from conda-forge. Install micromamba first.")
-    missing = [package for program, package in SYSTEM_PACKAGES.items() if not shutil.which(program)]
+    missing = [package for program, package in packages.items() if not shutil.which(program)]
     if missing:
         print(f"lab: installing {', '.join(missing)}", file=sys.stderr)
         # An unrelated source that is down must not stop us; the install fails if ours is.

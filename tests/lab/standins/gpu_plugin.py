@@ -1,4 +1,4 @@
-"""Offers the GPUs that the driver shows, and hands them over by CDI or, without it, by environment variable."""
+"""Offers the GPUs that the driver shows, and hands them over by CDI, by mounts or by a variable."""
 
 import json
 import os
@@ -7,6 +7,7 @@ from pathlib import Path
 from device_plugin import field, offer, serve
 
 KIND = "k8s.device-plugin.nvidia.com/gpu"
+MOUNTS = "/var/run/nvidia-container-devices"
 TOOL = "/usr/bin/nvidia-smi"
 gpus = {f"GPU-{path.name[6:]}": str(path) for path in sorted(Path("/dev").glob("nvidia[0-9]*"))}
 spec = {
@@ -22,11 +23,16 @@ spec = {
 
 
 def allocate(names):
-    if os.environ["CDI_ENABLED"] == "True":
+    if os.environ.get("CDI_ENABLED") == "True":
         return b"".join(field(5, field(1, f"{KIND}={name}")) for name in names)
+    if os.environ.get("DEVICE_LIST_STRATEGY") == "volume-mounts":
+        mounts = [field(2, field(1, f"{MOUNTS}/{name}") + field(2, "/dev/null")) for name in names]
+        return field(1, field(1, "NVIDIA_VISIBLE_DEVICES") + field(2, MOUNTS)) + b"".join(mounts)
     return field(1, field(1, "NVIDIA_VISIBLE_DEVICES") + field(2, ",".join(names)))
 
 
+if "CDI_ENABLED" in os.environ and int(Path("/sys/module/nvidia/version").read_text().split(".")[0]) < 450:
+    raise SystemExit("undefined symbol: nvmlDeviceGetMigMode")
 if not Path("/etc/lab/mute-gpu-plugin").exists():
     Path("/run/cdi").mkdir(exist_ok=True)
     Path("/run/cdi/k8s.device-plugin.nvidia.com-gpu.json").write_text(json.dumps(spec))

@@ -2,7 +2,9 @@
 
 import json
 import os
+import re
 import stat
+import subprocess
 import sys
 from pathlib import Path
 
@@ -22,10 +24,16 @@ def loaded():
     return {path.parent.name: path.read_text().strip() for path in SYS.glob("module/*/version")}
 
 
-def on_disk(name):
-    if (BUILT / name).exists():
-        return (BUILT / name).read_text().strip()
-    return "in-tree" if name in IN_TREE else None
+def release():
+    return Path("/proc/sys/kernel/osrelease").read_text().strip()
+
+
+def on_disk(name, kernel=None):
+    """What modinfo would show, or None."""
+    built = BUILT / (kernel or release()) / name
+    if built.exists():
+        return {"filename": f"/lib/modules/{built.parent.name}/updates/dkms/{name}.ko", **json.loads(built.read_text())}
+    return {"filename": f"/lib/modules/kernel/{name}.ko", "srcversion": "in-tree"} if name in IN_TREE else None
 
 
 def _lines(folder):
@@ -37,14 +45,24 @@ def load(names):
     hardware, modules, failures = profile(), loaded(), []
     for name in (name.replace("-", "_") for name in names):
         if not on_disk(name):
-            failures.append(f"modprobe: FATAL: Module {name} not found in directory /lib/modules/{os.uname().release}")
+            failures.append(f"modprobe: FATAL: Module {name} not found in directory /lib/modules/{release()}")
         elif name.startswith("nvidia") and ("nouveau" in modules or not sysfs.gpus(hardware)):
             failures.append(f"modprobe: ERROR: could not insert '{name}': No such device")
+        elif name == "nvidia_peermem" and on_disk(name)["built_for"] != modules.get("mlx5_core"):
+            failures.append(f"modprobe: ERROR: could not insert '{name}': Invalid argument")
         else:
-            modules.setdefault(name, on_disk(name))
+            modules.setdefault(name, on_disk(name)["srcversion"])
     sysfs.render(hardware, modules, SYS)
     _make_devices(hardware, modules)
+    if "nvidia" in names and "nvidia" in modules:
+        _run_udev_rules("/bus/pci/drivers/nvidia")
     return "\n".join(failures) or None
+
+
+def _run_udev_rules(device):
+    for rules in Path("/etc/udev/rules.d").glob("*.rules"):
+        for command in re.findall(rf'ACTION=="add", DEVPATH=="{device}", RUN\+="(.*)"', rules.read_text()):
+            subprocess.run(command.split(), check=False)
 
 
 def _make_devices(hardware, modules):
@@ -75,10 +93,11 @@ def modprobe(arguments):
 
 
 def modinfo(arguments):
-    version = on_disk(arguments[-1].replace("-", "_"))
-    if not version:
+    options = dict(zip(arguments[::2], arguments[1::2]))
+    fields = on_disk(arguments[-1].replace("-", "_"), options.get("-k"))
+    if not fields:
         return f"modinfo: ERROR: Module {arguments[-1]} not found."
-    print("" if version == "in-tree" and "version" in arguments else version)
+    print(fields.get(options["-F"], ""))
     return None
 
 

@@ -7,7 +7,7 @@ import kernel
 import sysfs
 
 hardware, driver = kernel.profile(), kernel.loaded()["nvidia"]
-if Path("/usr/lib/lab/nvml-version").read_text() != driver:
+if Path("/usr/lib/lab/nvml-version").read_text().strip() != driver:
     print("Failed to initialize NVML: Driver/library version mismatch")
     sys.exit(18)
 state = status = "N/A"

@@ -5,17 +5,17 @@ from hypothesis import strategies as st
 from plugins.module_utils import kernel
 from plugins.module_utils.errors import Refusal
 from plugins.module_utils.layers import kubeadm_host
-from plugins.module_utils.layers.containerd import Containerd
 from plugins.module_utils.layers.nvidia_driver import NvidiaDriver
 from plugins.module_utils.layers.ofed import Ofed
+from plugins.module_utils.layers.runtimes import Containerd
 from plugins.module_utils.layers.toolkit import Toolkit
 from tests.lab import profiles
-from tests.unit.support import RDMA_MODULES, FakeHost, with_hardware
+from tests.unit.support import FakeHost, with_hardware
 
 MIRROR = "https://mirror.invalid"
 
 
-def site(root, device="2330", switches=True, installed=(), modules=RDMA_MODULES, **answers):
+def site(root, device="2330", switches=True, installed=(), programs=(), **answers):
     """A host whose repositories offer every package at several versions."""
     profile = profiles.load("h100-ib")
     profile["devices"] = [
@@ -23,7 +23,7 @@ def site(root, device="2330", switches=True, installed=(), modules=RDMA_MODULES,
         for one in profile["devices"]
         if switches or one["model"] != "nvswitch3"
     ]
-    host = with_hardware(root, profile, modules)
+    host = with_hardware(root, profile)
     offered = ["570.9.1-1", "580.65.06-1", "580.126.20-1", "595.91.07-1", "1.17.0-1", "1.20.0-1", "3.5.0-1"]
 
     def madison():
@@ -32,8 +32,18 @@ def site(root, device="2330", switches=True, installed=(), modules=RDMA_MODULES,
 
     listing = "".join(f"{package} install ok installed\n" for package in installed)
     host.answers.update({"dpkg-query --show --showformat=${Package}": listing, "apt-cache": madison, **answers})
+    for program in programs:
+        host.write(f"/usr/bin/{program}", "")
     host.download = lambda _url: b"key"
     return host
+
+
+def loaded(version, licence="NVIDIA"):
+    return {"modinfo -k 6.8.0 -F version nvidia": version, "modinfo -k 6.8.0 -F license nvidia": licence}
+
+
+def steps(layer, host):
+    return "; ".join(step.summary for step in layer.plan(host).steps)
 
 
 def installs(layer, host):
@@ -68,9 +78,78 @@ def test_a_working_driver_is_kept_and_held(tmp_path):
         tmp_path,
         switches=False,
         installed=["libnvidia-compute-535 535.1.2-0ubuntu1"],
-        **{"modinfo -F version nvidia": "535.1.2"},
+        programs=["nvidia-smi"],
+        **loaded("535.1.2"),
     )
     assert installs(driver(), host) == "hold libnvidia-compute-535"
+
+
+@pytest.mark.parametrize(
+    ("device", "present", "programs"),
+    [("2901", loaded("580.65.06"), ["nvidia-smi"]), ("2330", loaded("580.65.06", "Dual MIT/GPL"), [])],
+    ids=["wrong modules for Blackwell", "no libraries"],
+)
+def test_a_driver_that_cannot_work_is_replaced_at_its_own_version(tmp_path, device, present, programs):
+    host = site(tmp_path, device, switches=False, programs=programs, **present)
+    assert installs(driver(), host).startswith("install nvidia-open 580.65.06-1")
+
+
+def test_gpus_that_no_one_driver_runs_are_refused(tmp_path):
+    host = site(tmp_path, "2901")
+    host.write("/sys/bus/pci/devices/0000:19:00.0/device", "0x1db5")
+    with pytest.raises(Refusal, match="no one driver runs both its Blackwell and Maxwell"):
+        driver().plan(host)
+
+
+def test_a_fabric_manager_of_another_version_is_brought_to_the_drivers(tmp_path):
+    answers = {**loaded("580.65.06"), "systemctl show": "LoadState=loaded"}
+    host = site(tmp_path, installed=["nvidia-fabricmanager 580.126.20-1"], programs=["nvidia-smi"], **answers)
+    assert installs(driver(), host) == "install nvidia-fabricmanager 580.65.06-1, libnvidia-nscq 580.65.06-1"
+
+
+def test_a_b200_gets_nvlsm_and_the_modules_that_reach_its_switches(tmp_path):
+    host = site(tmp_path, "2901", switches=False)
+    host.write("/sys/bus/pci/devices/0000:1a:00.0/vpd", "SW_MNG")
+    assert "nvidia-fabricmanager 595.91.07-1, libnvidia-nscq 595.91.07-1, nvlsm, infiniband-diags" in installs(
+        driver(), host
+    )
+    assert any("ib_umad" in step.diff["after"] for step in driver().plan(host).steps if step.diff)
+
+
+@pytest.mark.parametrize(
+    ("device", "vendor_stack", "peermem"), [("2330", True, False), ("1db5", True, True), ("1db5", False, False)]
+)
+def test_peermem_is_loaded_only_where_dma_buf_cannot_be_and_it_can(tmp_path, device, vendor_stack, peermem):
+    host = site(tmp_path, device, programs=["ofed_info"] * vendor_stack)
+    assert ("nvidia_peermem" in steps(driver(gpudirect="auto"), host)) == peermem
+
+
+def test_secure_boot_passes_with_an_enrolled_key(tmp_path):
+    host = site(tmp_path, mokutil=lambda: (1, "/var/lib/dkms/mok.pub is already enrolled"))
+    host.write("/sys/firmware/efi/efivars/SecureBoot-8be4", b"\6\0\0\0\1")
+    with pytest.raises(Refusal, match="update-secureboot-policy"):
+        driver().plan(host)
+    host.write("/var/lib/dkms/mok.pub", "")
+    assert "install" in installs(driver(), host)
+
+
+def test_the_operators_driver_needs_headers_that_can_be_had(tmp_path):
+    host = site(tmp_path, **{"apt-cache": ""})
+    with pytest.raises(Refusal, match=r"linux-headers-6\.8\.0 is not in the host's own package sources"):
+        driver(source="operator").plan(host)
+
+
+def test_a_new_rdma_stack_waits_for_a_reboot_and_is_never_loaded_live(tmp_path):
+    plan = Ofed("doca", repository=MIRROR).plan(site(tmp_path))
+    assert plan.reboot == ["the RDMA modules are replaced"]
+    assert not any(step.summary.startswith("load") for step in plan.steps)
+
+
+def test_an_opensm_that_the_site_runs_is_left_alone(tmp_path):
+    assert "mask opensm" in steps(Ofed("doca", repository=MIRROR), site(tmp_path / "new"))
+    assert "opensm" not in steps(
+        Ofed("doca", repository=MIRROR), site(tmp_path, **{"systemctl show": "LoadState=loaded"})
+    )
 
 
 def test_a_working_vendor_ofed_is_kept_unless_a_version_is_named(tmp_path):

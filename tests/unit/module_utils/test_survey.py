@@ -62,6 +62,72 @@ def test_a_flat_virtual_machine_has_rails_but_no_nearest_one(tmp_path):
     assert {gpu.nearest_hca for gpu in found.gpus} == {None}
 
 
+def test_management_is_followed_through_a_vlan_on_the_bond_and_storage_mounts_are_seen(tmp_path):
+    host = with_hardware(tmp_path, files={"proc/mounts": "nas:/a /scratch nfs rw,proto=rdma 0 0\n/dev/a / ext4 rw 0 0"})
+    host.write("/proc/net/route", host.peek("/proc/net/route").replace("bond0", "vlan7"))
+    host.write("/sys/class/net/vlan7/lower_ibp26s0", "")
+    found = surveyed(host)
+    assert (roles(found)["mlx5_0"], found.rdma_storage) == ("management", ["/scratch"])
+
+
+def test_renamed_down_and_unreadable_hcas_are_still_rails(tmp_path):
+    profile = profiles.load("h100-ib")
+    profile["devices"][1].update(rdma="mpi_0", state="1: DOWN", phys_state="3: Disabled")
+    host = with_hardware(tmp_path, profile)
+    for name in ("rate", "link_layer"):
+        host.remove(f"/sys/class/infiniband/mpi_0/ports/1/{name}")
+        host.path(f"/sys/class/infiniband/mpi_0/ports/1/{name}").mkdir()
+    found = surveyed(host)
+    assert (found.gpus[0].nearest_hca, found.hcas[0].rate_gbps, found.hcas[0].link_layer) == (
+        "mpi_0",
+        None,
+        "infiniband",
+    )
+    assert health.rdma_faults(found)[0].startswith("mpi_0 port 1 (0000:1a:00.0) is down (Disabled)")
+
+
+def test_a_host_without_nvidia_hardware_has_none(tmp_path):
+    found = surveyed(with_hardware(tmp_path, "plain"))
+    assert (found.gpus, found.hcas) == ([], [])
+
+
+@pytest.mark.parametrize(
+    ("capture", "expected"),
+    [
+        (
+            "procfs-hfi1-mlx4-mlx5",
+            {"hfi1_0": ("infiniband", 100), "mlx4_0": ("infiniband", 40), "mlx5_0": ("infiniband", 25)},
+        ),
+        ("node-exporter", {"i40iw0": ("infiniband", 10), "mlx4_0": ("infiniband", 40)}),
+    ],
+)
+def test_real_captures_of_other_vendors_and_two_port_cards_are_read(samples, tmp_path, capture, expected):
+    shutil.copytree(samples / "infiniband-sysfs" / capture, tmp_path / "sys/class/infiniband")
+    found = surveyed(FakeHost(tmp_path))
+    assert {hca.name: (hca.link_layer, hca.rate_gbps) for hca in found.hcas} == expected
+    assert [len(hca.ports) for hca in found.hcas if hca.name == "mlx4_0"] == [2]
+
+
+def test_the_real_virtual_machines_functions_are_its_rails(samples, tmp_path):
+    listing = (samples / "topology/lspci-nn-a100-8gpu-vm.txt").read_text()
+    files = {
+        f"sys/bus/pci/devices/{address}/{name}": f"0x{value}"
+        for address, kind, vendor, device in re.findall(r"(?m)^(\S+) .*?\[(\w{4})\]: .*\[(\w{4}):(\w{4})\]", listing)
+        for name, value in {"class": f"{kind}00", "vendor": vendor, "device": device}.items()
+    }
+    found = surveyed(FakeHost(tmp_path, files))
+    assert (len(found.gpus), len(found.nvswitches), [hca.device_id for hca in found.compute_hcas]) == (
+        8,
+        6,
+        ["101c"] * 8,
+    )
+
+
+def test_every_real_nvidia_smi_report_has_its_gpus(samples):
+    for path in (samples / "nvidia-smi-xml").iterdir():
+        assert len(nvidia_smi.parse(path.read_text()).gpus) == len(re.findall("<gpu[ >]", path.read_text())), path.name
+
+
 def test_a_driver_that_misses_a_gpu_or_its_fabric_is_a_fault(tmp_path):
     found = surveyed(with_hardware(tmp_path))
     gpus = [nvidia_smi.DriverGpu(gpu.pci_address, "H100", "In Progress") for gpu in found.gpus[1:]]

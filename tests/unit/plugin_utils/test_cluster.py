@@ -4,6 +4,7 @@ import json
 import tarfile
 from dataclasses import replace
 
+import jsonschema
 import pytest
 import yaml
 from hypothesis import given
@@ -12,9 +13,8 @@ from hypothesis import strategies as st
 from plugins.module_utils.errors import Refusal
 from plugins.plugin_utils.cluster import addons, helm_program, kubeconfig, nodes, proof_pod, rdma_pools, records
 from plugins.plugin_utils.cluster.records import Record
-from plugins.plugin_utils.data import dig, hide_secrets
+from plugins.plugin_utils.data import dig, hide_secrets, leaves
 from plugins.plugin_utils.planning.settings import Settings
-from tests.unit.plugin_utils.test_editing import leaves
 from tests.unit.support import surveyed, with_hardware
 
 NETWORK_OPERATORS = ["network-operator-v26.4.1", "network-operator-v26.7.0-rc.2"]
@@ -62,8 +62,6 @@ def test_a_pool_that_the_plugin_would_refuse_or_ignore_is_refused(entry, cause):
 
 
 def test_the_pools_fit_the_real_webhooks_schema(record, upstream):
-    import jsonschema
-
     config = json.loads(policy({"a": record})["spec"]["rdmaSharedDevicePlugin"]["config"])
     for release in NETWORK_OPERATORS:
         schema = json.loads(
@@ -86,6 +84,15 @@ def test_every_derived_value_exists_in_the_real_chart(upstream, addon, chart):
         # The parent chart lists only the subchart's values that it overrides.
         known = keys[:2] if keys[0] == "node-feature-discovery" else keys
         assert dig(real, known) is not None, keys
+
+
+def test_the_operators_rdma_driver_fits_the_real_crds(record, upstream):
+    made = policy({"a": record}, owns_driver=True)
+    assert made["spec"]["ofedDriver"]["version"].startswith("doca3.5.0")
+    for release in NETWORK_OPERATORS:
+        crd = upstream / "rdma" / release / "deployment/network-operator/crds/mellanox.com_nicclusterpolicies.yaml"
+        schema = yaml.safe_load(crd.read_text())["spec"]["versions"][0]["schema"]["openAPIV3Schema"]
+        assert list(jsonschema.Draft7Validator(schema).iter_errors(made)) == []
 
 
 def test_values_follow_the_owners_and_the_users_come_last():

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from plugins.module_utils.errors import Refusal
-from plugins.plugin_utils.data import dig, merge
+from plugins.plugin_utils.data import dig, leaves, merge
 from plugins.plugin_utils.editing import containerd, toolkit
 from plugins.plugin_utils.editing.containerd import CRI_RUNTIME, CRI_V2, Wanted
 from plugins.plugin_utils.editing.toml import TomlFile
@@ -15,7 +15,7 @@ from tests.unit.support import run_module
 ROOT = "/etc/containerd/config.toml"
 DROP_IN = "/etc/containerd/conf.d/99.toml"
 HOSTS = "/etc/containerd/certs.d/nvcr.io/hosts.toml"
-EVERYTHING = Wanted("present", "pause:9", "/opt/cni/bin", {"nvcr.io": ["https://mirror.invalid"]})
+EVERYTHING = Wanted("secondary", "pause:9", "/opt/cni/bin", {"nvcr.io": ["https://mirror.invalid"]})
 
 
 def edited(texts, wanted=EVERYTHING, daemon=None):
@@ -31,11 +31,6 @@ def cri(text):
 
 def comments(text):
     return [line for line in text.splitlines() if line.lstrip().startswith("#")]
-
-
-def leaves(table, path=()):
-    for key, value in table.items():
-        yield from leaves(value, (*path, key)) if isinstance(value, dict) else [((*path, key), value)]
 
 
 def test_every_real_config_gets_what_it_needs_and_keeps_the_rest(samples):
@@ -74,6 +69,45 @@ def test_the_import_that_wins_is_the_one_edited(daemon):
     assert ("options" in runc) == daemon.startswith("1.")
 
 
+def test_present_leaves_the_default_runtime_as_it_is():
+    text = edited({ROOT: ""}, Wanted("default"))[ROOT]
+    assert edited({ROOT: text}, Wanted("present")) == {}
+
+
+def test_a_version_4_file_is_edited_in_its_own_terms():
+    data = tomllib.loads(edited({ROOT: "version = 4\n"}, daemon="2.3.4")[ROOT])
+    assert data["plugins"]["io.containerd.cri.v1.images"]["pinned_images"] == {"sandbox": "pause:9"}
+    assert (data["version"], CRI_V2 in data["plugins"]) == (4, False)
+
+
+@pytest.mark.parametrize(
+    ("daemon", "root", "drop_in", "cause"),
+    [
+        ("2.3.4", 2, 4, "a mix"),
+        ("2.1.0", 3, 2, "a mix"),
+        ("1.7.24", 3, 3, "cannot read"),
+        ("2.2.0", 4, 4, "cannot read"),
+    ],
+)
+def test_versions_that_this_containerd_cannot_load_are_refused(daemon, root, drop_in, cause):
+    texts = {ROOT: f'version = {root}\nimports = ["{DROP_IN}"]\n', DROP_IN: f"version = {drop_in}\n"}
+    with pytest.raises(Refusal, match=cause):
+        containerd.edit(ROOT, texts, daemon, EVERYTHING)
+
+
+def test_further_settings_go_where_they_win():
+    texts = {
+        ROOT: f'version = 2\noom_score = 1\nimports = ["{DROP_IN}"]\n',
+        DROP_IN: f'version = 2\n[plugins."{CRI_V2}"]\n',
+    }
+    settings = {"root": "/data", "oom_score": None, "plugins": {CRI_V2: {"list": [{"a": 1}], "text": 'a"\n[b]'}}}
+    changes = edited(texts, Wanted(settings=settings))
+    assert tomllib.loads(changes[ROOT]) == {"version": 2, "root": "/data", "imports": [DROP_IN]}
+    assert (cri(changes[DROP_IN])["list"], cri(changes[DROP_IN])["text"]) == ([{"a": 1}], 'a"\n[b]')
+    with pytest.raises(Refusal, match="would be ignored"):
+        containerd.edit(ROOT, texts, None, Wanted(settings={"plugins": {CRI_RUNTIME: {"a": 1}}}))
+
+
 def test_only_our_mirrors_are_ever_removed():
     theirs = 'server = "https://nvcr.io"\n\n# ours\n[host."https://theirs.invalid"]\n  ca = "/ca.pem"\n'
     texts = {ROOT: "", HOSTS: theirs}
@@ -109,7 +143,7 @@ def test_a_registry_name_cannot_lead_out_of_the_folder():
 
 
 def test_the_toolkit_ignores_the_variable_and_keeps_its_comments():
-    text = toolkit.edit("f", {"f": "#a = 1\nb = 2\n\n[cli]\nc = 3\n"}, None)["f"]
+    text = toolkit.edit("f", {"f": "#a = 1\nb = 2\n\n[cli]\nc = 3\n"}, "580.1", None)["f"]
     assert tomllib.loads(text) == {
         "accept-nvidia-visible-devices-envvar-when-unprivileged": False,
         "b": 2,
@@ -140,7 +174,7 @@ def spell(table, random, path=()):
         if style == "inline":
             lines.append(f'{" " * random.randrange(3)}"{key}" = {inline(value)} # note\n')
         elif style == "dotted":
-            lines += [f"{'.'.join(map(json.dumps, keys))} = {inline(item)}\n" for keys, item in leaves(value, (key,))]
+            lines += [f"{'.'.join(map(json.dumps, keys))} = {inline(item)}\n" for keys, item in leaves(value, [key])]
         else:
             own, below = spell(value, random, (*path, key))
             sections += [f"# about\n[{'.'.join(map(json.dumps, (*path, key)))}]\n{own}", *below]

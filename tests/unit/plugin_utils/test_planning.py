@@ -10,8 +10,8 @@ import pytest
 from plugins.module_utils import catalog
 from plugins.plugin_utils import report
 from plugins.plugin_utils.planning import compatibility, inventory, resolve, schedule, settings
+from plugins.plugin_utils.planning.fleet import Fleet
 from plugins.plugin_utils.planning.inventory import Member
-from plugins.plugin_utils.planning.rules import Fleet
 from tests.lab.layout import CHECKOUT
 from tests.unit.support import surveyed, with_hardware
 
@@ -103,6 +103,18 @@ def test_a_kubespray_inventory_carries_over(plan):
     ]
     assert made.hosts["GPU-1"].labels["fast"] == "true"
     assert made.variables["gpu_operator_tolerated_taints"] == ["a", "node-role.kubernetes.io/control-plane"]
+
+
+def test_a_subnet_manager_outside_the_cluster_gets_only_the_rdma_stack(plan):
+    made = plan({**cluster(), "sm": (["subnet_managers"], {})})
+    assert (made.problems, made.hosts["sm"].roles) == ({}, ["ofed"])
+    assert [made.hosts[host].variables["ofed_subnet_manager"] for host in ("sm", "GPU-1")] == [True, False]
+
+
+def test_the_operator_may_not_reload_the_stack_under_management_or_storage(plan, hardware, monkeypatch):
+    monkeypatch.setattr(hardware, "rdma_storage", ["/scratch"])
+    (problem,) = plan(cluster(ofed_source="operator")).problems["GPU-1"]
+    assert "would reload the RDMA stack under ens2f0np0, /scratch" in problem
 
 
 def test_too_few_forks_are_a_warning(plan):

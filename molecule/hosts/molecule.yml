@@ -1,0 +1,3 @@
+---
+scenario:
+  test_sequence: [destroy, create, verify bare, converge, idempotence, verify, destroy]

@@ -1,0 +1,75 @@
+"""The packages and units of containerd and Docker."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import ClassVar
+
+from .. import catalog, containerd_service, docker_service, files, services, survey, versions
+from ..host import Host
+from ..packages import Packages, PackageSet
+from ..steps import Plan
+from .base import Layer
+
+
+@dataclass(frozen=True)
+class Runtime(Layer):
+    # From Docker's repository, at any version.
+    companions: ClassVar[Sequence[str]] = ()
+
+    unlimited_locked_memory: bool = False
+    proxy: str | None = None
+    no_proxy: Sequence[str] = ()
+
+    def plan(self, host: Host) -> Plan:
+        plan = self._install(host)
+        restart = (docker_service if self.role == "docker" else containerd_service).restart(host)
+        drop_in = f"/etc/systemd/system/{self.role}.service.d/gpufleet.conf"
+        writes = files.own_file(host, drop_in, self._unit_settings(), restart, 0o600)
+        plan.steps += services.enable(host, self.role, start=True) + writes + files.follow_up(host, restart, writes)
+        return plan
+
+    def _install(self, host: Host) -> Plan:
+        installed = survey.installed_version(host, self.role)
+        if self.source == "preinstalled":
+            self.require_preinstalled(installed)
+            return Plan(version=installed)
+        packages = Packages(host)
+        names, family = self.names(packages, f"{self.role}/{self.source}"), catalog.FAMILIES.get(self.role, "")
+        if installed and versions.matches(installed, self.version) and not packages.version_of(names):
+            known = [
+                name for source in ("docker", "distro") for name in packages.system.packages(f"{self.role}/{source}")
+            ]
+            theirs = [name for name in known if packages.has([name], installed)]
+            return packages.plan(PackageSet(self.role, theirs, installed, family=family))
+        if self.source == "distro":
+            version = versions.choose(self.version, installed, [], None)
+            return packages.plan(PackageSet(self.role, names, version, family=family))
+        version = self.choose(installed, catalog.DEFAULT_VERSIONS[self.role])
+        vendor = self.vendor(packages, version)
+        # A version that the inventory names may have to take the place of the system's own package.
+        replace = bool(installed) and not packages.version_of(names)
+        return packages.plan(
+            PackageSet(self.role, names, version, vendor, self.companions, family=family, may_replace=replace)
+        )
+
+    def _unit_settings(self) -> str | None:
+        lines = ["LimitMEMLOCK=infinity"] if self.unlimited_locked_memory else []
+        if self.proxy:
+            variables = {"HTTP_PROXY": self.proxy, "HTTPS_PROXY": self.proxy, "NO_PROXY": ",".join(self.no_proxy)}
+            lines += [f'Environment="{name}={_unit_text(value)}"' for name, value in variables.items()]
+        return "\n".join(["[Service]", *lines, ""]) if lines else None
+
+
+class Containerd(Runtime):
+    role = "containerd"
+
+
+class Docker(Runtime):
+    role = "docker"
+    companions = ("containerd.io",)
+
+
+def _unit_text(value: str) -> str:
+    return value.translate({ord("%"): "%%", ord("\\"): "\\\\", ord('"'): '\\"', ord("\n"): "\\n"})
