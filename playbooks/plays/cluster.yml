@@ -13,6 +13,14 @@
     kubeadm_node_address: "{{ _host.variables.kubeadm_node_address }}"
     kubeadm_registration_taints: "{{ _host.taints }}"
   tasks:
+    - name: Stop if the control plane is not ready to be one
+      ansible.builtin.fail:
+        msg: "These changes are pending: {{ _gpufleet_schedule.pending[inventory_hostname] | join('. ') }}. Then run again."
+      when:
+        - not _host.joined and 'kube_control_plane' in group_names
+        - inventory_hostname in _gpufleet_schedule.pending
+      any_errors_fatal: true
+
     - name: Create the control plane
       ansible.builtin.import_role:
         name: gpufleet.cluster.kubeadm

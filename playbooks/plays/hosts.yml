@@ -1,6 +1,6 @@
 ---
 - name: Install the host layers
-  hosts: kube_control_plane:kube_node:subnet_managers
+  hosts: "~^(kube_control_plane|kube_node|subnet_managers)$"
   become: true
   gather_facts: false
   strategy: linear

@@ -1,6 +1,16 @@
 ---
+- name: Check that there is a cluster to build
+  hosts: localhost
+  gather_facts: false
+  tasks:
+    - name: Refuse an inventory in which no play would find a host
+      ansible.builtin.fail:
+        msg: The inventory has no host in kube_control_plane. Check -i and the groups' names.
+      when: groups.kube_control_plane | default([]) | length == 0
+
 - name: Survey and preflight
-  hosts: kube_control_plane:kube_node:gpu_nodes:rdma_nodes:subnet_managers
+  # As a pattern, because a plain list warns of each group that the inventory leaves out.
+  hosts: "~^(kube_control_plane|kube_node|gpu_nodes|rdma_nodes|subnet_managers)$"
   become: true
   gather_facts: false
   strategy: linear

@@ -41,9 +41,9 @@ class ActionModule(Action):
                 found["problems"].append(str(refusal))
                 continue
             for name in edited:
-                restarts = role == "containerd" and not name.endswith("/hosts.toml")
-                step = f"edit {name}{' and restart containerd' * restarts}"
-                found["pending" if restarts and not found["may_restart"] else "steps"].append(step)
+                disturbs = not name.endswith("/hosts.toml")
+                step = f"edit {name}" + " and restart containerd" * (disturbs and role == "containerd")
+                found["pending" if disturbs and not found["may_restart"] else "steps"].append(step)
         keys = ("problems", "cautions", "steps", "pending", "held_back_because", "reboot", "versions")
         return {"changed": False, "dry_run": {key: found[key] for key in keys}}
 
@@ -51,5 +51,5 @@ class ActionModule(Action):
         if not found:
             return {}
         if role == TOOLKIT:
-            return toolkit.edit(path, found["texts"], found["version"], options["driver_root"])
+            return toolkit.edit(path, found["texts"], found["version"], options)
         return containerd.edit(path, found["texts"], found["version"], build(containerd.Wanted, options))

@@ -10,4 +10,4 @@ class ActionModule(ConfigAction):
     service = "nvidia_container_toolkit"
 
     def edit(self, options: dict[str, Any], found: dict[str, Any]) -> dict[str, str]:
-        return toolkit.edit(options["path"], found["texts"], found["version"], options["driver_root"])
+        return toolkit.edit(options["path"], found["texts"], found["version"], options)

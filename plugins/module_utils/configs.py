@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 from . import containerd_service, docker_service, files, services
 from .files import Edit, FollowUp
 from .host import Host
-from .steps import Plan
+from .steps import Disturbs, Plan
 from .survey import installed_version
 
 
@@ -39,6 +40,9 @@ def plan(host: Host, path: str, edits: Sequence[Edit], service: str | None, *, r
     # containerd reads hosts.toml at every pull.
     plain = [edit for edit in edits if not follow_ups or edit.path.endswith("/hosts.toml")]
     steps = [files.replace(host, edit) for edit in plain]
+    if service == "nvidia_container_toolkit":
+        # Nothing restarts, but a cluster's device plugin may depend on the old way of asking for GPUs.
+        steps = [replace(step, disturbs=Disturbs.RESTART) for step in steps]
     if follow_ups:
         then = follow_ups[-1] if reload_suffices and services.is_active(host, str(service)) else follow_ups[0]
         validate = partial((docker_service if service == "docker" else containerd_service).validate, host)

@@ -80,6 +80,8 @@ class Host:
         if not self.exists(path):
             return None
         backup = f"{path}.gpufleet-{time.strftime('%Y%m%dT%H%M%S')}~"
+        while self.exists(backup):
+            backup += "~"
         self.write(backup, self.path(path).read_bytes(), 0o600)
         return backup
 

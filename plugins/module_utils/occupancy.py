@@ -22,8 +22,18 @@ MEMBERSHIP_FILES = {
     "kubeadm": KUBELET_KUBECONFIG,
     "kubelet": "/var/lib/kubelet/kubeconfig",
 }
-# The driver's own daemons, as /proc/PID/comm cuts their names.
-DRIVER_DAEMONS = {"nvidia-persiste", "nv-fabricmanage", "nv-hostengine", "nvidia-smi", "nvidia-imex", "dcgm-exporter"}
+# The driver's daemons and the GPU Operator's agents, which no drain removes. /proc/PID/comm cuts their names.
+DRIVER_DAEMONS = {
+    "dcgm-exporter",
+    "gpu-feature-dis",
+    "nv-fabricmanage",
+    "nv-hostengine",
+    "nvidia-device-p",
+    "nvidia-imex",
+    "nvidia-mig-mana",
+    "nvidia-persiste",
+    "nvidia-smi",
+}
 
 
 @dataclass(frozen=True)

@@ -58,7 +58,7 @@ def converge(host: Host, plan: Plan, *, disturb: bool, check_mode: bool) -> dict
     if not check_mode:
         for step in now:
             step.apply()
-    lines = [f"{step.summary}{' (restarts services)' * (step.disturbs == Disturbs.RESTART)}\n" for step in now]
+    lines = [step.summary + f" (disturbs: {step.disturbs.name.lower()})" * bool(step.disturbs) + "\n" for step in now]
     diffs = [{"prepared": "".join(lines)}] if lines else []
     return {
         "changed": bool(now),

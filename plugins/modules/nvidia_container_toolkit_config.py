@@ -15,9 +15,18 @@ options:
     description: The config.
     type: str
     default: /etc/nvidia-container-runtime/config.toml
+  isolate:
+    description: Ignores C(NVIDIA_VISIBLE_DEVICES) from unprivileged containers. Turn it off only for a host
+      whose containers ask that way, as C(docker run --gpus) may.
+    type: bool
+    default: true
   driver_root:
     description: Where the driver's files are, if the GPU Operator owns the driver.
     type: str
+  disturb:
+    description: Whether a host that is in a cluster may be disturbed. Drain it first.
+    type: bool
+    default: false
 """
 
 EXAMPLES = r"""

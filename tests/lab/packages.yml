@@ -84,11 +84,11 @@
     - &containerd
       name: containerd.io
       control: {Conflicts: "containerd, runc", Provides: "containerd, runc"}
-      copies:
+      copies: &containerd-programs
         usr/bin: "@DEBIAN@/unpacked/containerd/usr/bin"
         usr/bin/runc: "@DEBIAN@/unpacked/runc/usr/sbin/runc"
         usr/lib/systemd/system: "@DEBIAN@/unpacked/containerd/usr/lib/systemd/system"
-      files:
+      files: &containerd-config
         etc/containerd/config.toml: |
           disabled_plugins = ["cri"]
       postinst: systemctl daemon-reload; systemctl enable --now containerd
@@ -116,7 +116,10 @@
   key: docker/rhel/gpg
   versions: ["1.7.24-3.1.el9"]
   packages:
-    - {<<: *containerd, control: {}, postinst: systemctl daemon-reload}
+    - name: containerd.io
+      copies: *containerd-programs
+      files: *containerd-config
+      postinst: systemctl daemon-reload
 
 - path: kubernetes/v1.34/deb
   key: kubernetes/v1.34/deb/Release.key
@@ -226,7 +229,11 @@
   key: cuda/rhel9/x86_64/D42D0685.pub
   versions: ["3:580.126.20-1.el9", "3:595.91.07-1.el9", "3:610.43.02-1.el9"]
   packages:
-    - {<<: *open, name: kmod-nvidia-open-dkms}
+    - name: kmod-nvidia-open-dkms
+      control: {Depends: dkms}
+      files: *open-source
+      postinst: *build-driver
+      prerm: *remove-driver
     - *nvml
     - *compute
     - *persistence

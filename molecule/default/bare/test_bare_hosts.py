@@ -24,7 +24,7 @@ def test_check_mode_is_a_real_plan():
         "kubeadm 1.34.3",
         r"\+ SystemdCgroup = true",
         "gpu-1: reboot, as the RDMA modules are replaced",
-        "restarts services",
+        r"restart containerd \(disturbs: restart\)",
         r"\+ podCidr: 198.18.0.0/16",
         "interfaces of gpu-1, gpu-2: known after install",
     ):
@@ -64,6 +64,10 @@ def test_a_host_of_another_cluster_is_refused():
         lab.play(inventory=lab.spares("gpu-4")).failed_with("gpu-4: it belongs to another rke2 cluster")
     finally:
         host.shell("rm -r /var/lib/rancher")
+
+
+def test_an_inventory_without_our_groups_is_not_green():
+    lab.play(base="gpu-1,").failed_with("no host in kube_control_plane")
 
 
 def test_a_first_run_needs_the_control_plane():

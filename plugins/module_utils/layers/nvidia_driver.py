@@ -121,8 +121,9 @@ class NvidiaDriver(Layer):
             targets = [release for release in targets[1:] if dkms.sources(host, "nvidia") and not is_built(release)]
         else:
             dkms.require_signing_key(host)
-        replaced = [] if choice.kept else packages.members(FAMILY, installed)
-        old_branch = f"-{versions.series(installed or '', 1)}"
+        # Packages with the old branch in their names have no successor that would replace them.
+        old_branch = versions.series(installed or "", 1)
+        leaving = packages.members(FAMILY, installed) if branch not in ("", old_branch) else []
         plan = packages.plan(
             PackageSet(
                 self.role,
@@ -135,7 +136,7 @@ class NvidiaDriver(Layer):
                 previous=installed,
                 pin_pattern="*nvidia* *cuda* libnv* libxnv*",
                 may_replace=not choice.kept or bool(names),
-                remove=[name for name in replaced if old_branch in name and name not in names],
+                remove=[name for name in leaving if f"-{old_branch}" in name],
                 prepare=None if choice.kept else lambda: _remove_run_file(host),
                 disturbs=Disturbs.RESTART if choice.kept else Disturbs.REBOOT,
             )

@@ -111,6 +111,7 @@ class Ofed(Layer):
                 tarball.open(host).close()
             # Without DKMS the modules are for one kernel, and the reboot that follows brings up the next.
             targets = targets if uses_dkms else targets[-1:]
+            plan.reboot += ["the RDMA modules are for the next kernel"] * (host.kernel not in targets)
             options = ["--force", *["--without-fw-update"] * (not self.update_firmware)]
             if self.add_kernel_support or (self.add_kernel_support is None and not uses_dkms):
                 sources = f"/lib/modules/{targets[-1]}/build"

@@ -20,7 +20,7 @@ class ConfigAction(Action):
 
     def perform(self, options: dict[str, Any], task_vars: dict[str, Any]) -> dict[str, Any]:
         found = self.remote("config_files", {"path": options["path"], "service": self.service}, task_vars)
-        texts, restart = self.edit(options, found), options.get("restart", False)
+        texts, restart = self.edit(options, found), options.get("restart", True)
         if not texts and not (restart and found["owes_restart"]):
             return {"changed": False, "steps": [], "pending": [], "disturbs": "none"}
         arguments = {
@@ -31,6 +31,6 @@ class ConfigAction(Action):
             "path": options["path"],
             "reload_suffices": self.reload_suffices,
             "service": self.service if restart else None,
-            "disturb": options.get("disturb", False),
+            "disturb": options["disturb"],
         }
         return self.remote("config_files", arguments, task_vars)

@@ -34,6 +34,11 @@ argument_specs:
         description: The toolkit's config.
         type: str
         default: /etc/nvidia-container-runtime/config.toml
+      nvidia_container_toolkit_isolate:
+        description: Ignores C(NVIDIA_VISIBLE_DEVICES) from unprivileged containers. Turn it off only for a
+          host whose containers ask that way, as C(docker run --gpus) may.
+        type: bool
+        default: true
       nvidia_container_toolkit_driver_root:
         description: Where the driver's files are, if the GPU Operator owns the driver. The playbooks derive
           it.

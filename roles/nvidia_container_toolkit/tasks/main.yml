@@ -14,5 +14,7 @@
 - name: Keep GPUs from containers that were given none
   gpufleet.cluster.nvidia_container_toolkit_config:
     path: "{{ nvidia_container_toolkit_config_path }}"
+    isolate: "{{ nvidia_container_toolkit_isolate }}"
     driver_root: "{{ nvidia_container_toolkit_driver_root }}"
+    disturb: "{{ gpufleet_disturb | default(false) }}"
   when: nvidia_container_toolkit_source != 'operator'

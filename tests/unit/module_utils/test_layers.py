@@ -94,6 +94,14 @@ def test_a_driver_that_cannot_work_is_replaced_at_its_own_version(tmp_path, devi
     assert installs(driver(), host).startswith("install nvidia-open 580.65.06-1")
 
 
+@pytest.mark.parametrize(("version", "removes"), [("580.126.20", False), ("595", True)])
+def test_packages_named_after_the_old_branch_go_only_when_the_branch_changes(tmp_path, version, removes):
+    host = site(
+        tmp_path, installed=["libnvidia-compute-580 580.65.06-1"], programs=["nvidia-smi"], **loaded("580.65.06")
+    )
+    assert ("and remove libnvidia-compute-580" in installs(driver(version=version), host)) == removes
+
+
 def test_gpus_that_no_one_driver_runs_are_refused(tmp_path):
     host = site(tmp_path, "2901")
     host.write("/sys/bus/pci/devices/0000:19:00.0/device", "0x1db5")

@@ -42,6 +42,12 @@ def test_a_host_with_gpu_processes_is_never_rebooted(tmp_path, cgroup, allowed):
     assert "python (7)" in result["held_back_because"]
 
 
+def test_the_device_plugin_is_no_job(tmp_path):
+    host = training(tmp_path, "0::/kubepods")
+    host.write("/proc/7/comm", "nvidia-device-p")
+    assert len(applied(host)[0]) == 3
+
+
 def test_a_run_killed_after_a_write_still_owes_the_restart(tmp_path):
     host, restarts = FakeHost(tmp_path), []
     then = files.FollowUp("restart", "restart", lambda: restarts.append(1))
