@@ -6,7 +6,7 @@ from .layout import GATEWAY, run, write
 def power(host):
     root, disk, port = host.folder / "root", host.folder / "disk", f"port{host.number}"
     write(root / "etc/fstab", "/dev/vda / ext4 defaults 0 0\n")
-    network = f"[Match]\nType=ether\n[Network]\nAddress={host.address}/24\nGateway={GATEWAY}\n"
+    network = f"[Match]\nDriver=virtio_net\n[Network]\nAddress={host.address}/24\nGateway={GATEWAY}\n"
     write(root / "etc/systemd/network/lab.network", network)
     run("chroot", root, "systemctl", "enable", "systemd-networkd")
     run("mke2fs", "-q", "-t", "ext4", "-d", root, disk, "4G")

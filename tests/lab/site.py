@@ -1,6 +1,7 @@
 """Starts and removes the whole lab: its closed network, its mirrors and its hosts."""
 
 import contextlib
+import json
 import os
 import shutil
 import signal
@@ -61,8 +62,9 @@ def wait_for(host):
     deadline = time.monotonic() + 300
     probe = [*INSIDE, "ssh", "-F", SSH_CONFIG, "-l", "root", host.address, "true"]
     while subprocess.run(probe, capture_output=True, stdin=subprocess.DEVNULL, check=False).returncode:
-        if time.monotonic() > deadline:
-            raise RuntimeError(f"{host.name} did not boot:\n{(STATE / 'logs' / host.name).read_text()}")
+        log = (STATE / "logs" / host.name).read_text()
+        if time.monotonic() > deadline or "Traceback" in log:
+            raise RuntimeError(f"{host.name} did not boot:\n{log}")
         time.sleep(0.2)
 
 
@@ -131,7 +133,9 @@ def clear():
         run(*RUNC, "delete", "--force", container.name)
     for socket in STATE.glob("ssh/*"):
         subprocess.run(["ssh", "-S", socket, "-O", "exit", "lab"], capture_output=True, check=False)
-    subprocess.run(["ip", "-n", NAMESPACE, "link", "del", "br0"], capture_output=True, check=False)
+    links = json.loads(run("ip", "-json", "-n", NAMESPACE, "link")) if NAMESPACE_FILE.exists() else []
+    for name in {link["ifname"] for link in links} - {"lo"}:
+        subprocess.run(["ip", "-n", NAMESPACE, "link", "del", name], capture_output=True, check=False)
     if STATE.exists():
         shutil.rmtree(STATE)
 

@@ -37,7 +37,7 @@ def test_soft_roce_is_surveyed_and_moves_traffic():
     assert facts.says("link_layer: ethernet name: rxe0 netdevs: - rail0 .* state: active")
     assert facts.says("cgroup_version: 2")
     vm.check_output("apt-get install -y --no-install-recommends perftest")
-    bandwidth = "timeout 120 ib_write_bw --ib-dev=rxe0 --iters=50"
+    bandwidth = "timeout 60 ib_write_bw --ib-dev=rxe0 --gid-index=1 --iters=50"
     output = vm.check_output(f"{bandwidth} >/dev/null & sleep 10; {bandwidth} 198.51.100.1")
     assert float(re.search(r"65536\s+50\s+\S+\s+([\d.]+)", output)[1]) > 0
 
