@@ -9,6 +9,7 @@ from ..plugin_utils.action import Action
 from ..plugin_utils.cluster import kubeconfig
 
 ADMIN_CONF = "/etc/kubernetes/admin.conf"
+MARK = "gpufleet-kubeconfig"
 
 
 class ActionModule(Action):
@@ -16,12 +17,14 @@ class ActionModule(Action):
         copy = kubeconfig.fetched_path(task_vars["inventory_hostname"])
         text = Host().read(copy)
         if text is None:
-            admin_conf = self.remote("config_files", {"path": ADMIN_CONF}, task_vars)["texts"].get(ADMIN_CONF)
-            if admin_conf is None and self.check_mode:
+            # A module would cost ten times as much. The mark sets off what a login script may print.
+            with self.quiet_connection():
+                answer = self._low_level_execute_command(f"echo {MARK} && cat {ADMIN_CONF}")
+            if answer["rc"] and self.check_mode:
                 return {"changed": True}
-            if admin_conf is None:
-                raise Refusal(f"The host has no {ADMIN_CONF}. Run `kubeadm init phase kubeconfig admin` on it.")
-            text = kubeconfig.for_controller(admin_conf, options["addresses"])
+            if answer["rc"]:
+                raise Refusal(f"Cannot read {ADMIN_CONF}. Use become, or run `kubeadm init phase kubeconfig admin`.")
+            text = kubeconfig.for_controller(answer["stdout"].partition(MARK)[2], options["addresses"])
             kubeconfig.save(copy, text)
         if not options["path"]:
             return {"changed": False}

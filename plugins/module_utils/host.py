@@ -15,8 +15,6 @@ from functools import cached_property
 from pathlib import Path
 from typing import BinaryIO
 
-from ansible.module_utils.urls import open_url
-
 from .errors import JobFailed, Refusal, tail
 
 MAX_CONFIG_BYTES = 256 * 1024
@@ -140,6 +138,9 @@ class Host:
                 fcntl.flock(lock, fcntl.LOCK_SH)
 
     def open(self, url: str) -> BinaryIO:
+        # Importing it takes a tenth of a module's run, and an unchanged run never downloads.
+        from ansible.module_utils.urls import open_url
+
         response: BinaryIO = open_url(url, timeout=30)
         return response
 

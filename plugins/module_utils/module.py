@@ -10,10 +10,9 @@ from typing import Any, TypeVar
 
 from ansible.module_utils.basic import AnsibleModule
 
-from . import redact, versions
+from . import redact
 from .errors import Refusal
 from .host import Host
-from .layers.base import Layer
 from .steps import Plan, converge
 
 Options = TypeVar("Options")
@@ -72,11 +71,3 @@ def run_plan(module: AnsibleModule, make_plan: Callable[[Host], Plan]) -> None:
         if result["pending"]:
             module.warn(f"Left pending, because {result['held_back_because']}: {'; '.join(result['pending'])}")
         module.exit_json(**result)
-
-
-def run_layer(module: AnsibleModule, layer: type[Layer]) -> None:
-    def make_plan(host: Host) -> Plan:
-        version = versions.text(module.params["version"], "version")
-        return build(layer, {**module.params, "version": version}).plan(host)
-
-    run_plan(module, make_plan)

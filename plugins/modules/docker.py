@@ -49,8 +49,9 @@ version:
 
 from ansible.module_utils.basic import AnsibleModule
 
+from ..module_utils.layers.base import run_layer
 from ..module_utils.layers.runtimes import Docker
-from ..module_utils.module import LAYER_OPTIONS, run_layer
+from ..module_utils.module import LAYER_OPTIONS
 
 
 def main() -> None:

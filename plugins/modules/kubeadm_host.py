@@ -59,8 +59,9 @@ version:
 
 from ansible.module_utils.basic import AnsibleModule
 
+from ..module_utils.layers.base import run_layer
 from ..module_utils.layers.kubeadm_host import KubeadmHost
-from ..module_utils.module import LAYER_OPTIONS, run_layer
+from ..module_utils.module import LAYER_OPTIONS
 
 
 def main() -> None:

@@ -67,8 +67,9 @@ version:
 
 from ansible.module_utils.basic import AnsibleModule
 
+from ..module_utils.layers.base import run_layer
 from ..module_utils.layers.nvidia_driver import NvidiaDriver
-from ..module_utils.module import LAYER_OPTIONS, run_layer
+from ..module_utils.module import LAYER_OPTIONS
 
 
 def main() -> None:

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import importlib.util
 from abc import abstractmethod
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -51,18 +52,21 @@ class Action(ActionBase):
     def check_mode(self) -> bool:
         return bool(self._task.check_mode)
 
-    def remote(self, module: str, arguments: Mapping[str, Any], task_vars: dict[str, Any]) -> dict[str, Any]:
-        """Runs one of our modules on the host. The connection, which prints raw results at -vvv, is kept quiet."""
+    @contextmanager
+    def quiet_connection(self) -> Iterator[None]:
+        """The connection prints whatever a host answers at -vvv."""
         context = self._connection._play_context
         was_quiet, context.no_log = context.no_log, True
         try:
-            result: dict[str, Any] = self._execute_module(
-                module_name=f"{COLLECTION}.{module}",
-                module_args={key: value for key, value in arguments.items() if value is not None},
-                task_vars=task_vars,
-            )
+            yield
         finally:
             context.no_log = was_quiet
+
+    def remote(self, module: str, arguments: Mapping[str, Any], task_vars: dict[str, Any]) -> dict[str, Any]:
+        """Runs one of our modules on the host, without showing its raw result."""
+        given = {key: value for key, value in arguments.items() if value is not None}
+        with self.quiet_connection():
+            result: dict[str, Any] = self._execute_module(f"{COLLECTION}.{module}", given, task_vars=task_vars)
         result.pop("invocation", None)
         if result.get("failed"):
             raise Refusal(f"{result.get('msg')} {result.get('module_stderr', '')}".strip())

@@ -7,9 +7,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
+from ansible.module_utils.basic import AnsibleModule
+
 from .. import versions
 from ..errors import Refusal
 from ..host import Host
+from ..module import build, run_plan
 from ..package_manager import Repository
 from ..packages import Packages
 from ..steps import Plan
@@ -49,3 +52,11 @@ class Layer(ABC):
         if not installed or not versions.matches(installed, self.version):
             found = f"has version {installed}, not {self.version}" if installed else "has none"
             raise Refusal(f"{self.role}_source is preinstalled, but the host {found}. Install it, or choose a source.")
+
+
+def run_layer(module: AnsibleModule, layer: type[Layer]) -> None:
+    def make_plan(host: Host) -> Plan:
+        version = versions.text(module.params["version"], "version")
+        return build(layer, {**module.params, "version": version}).plan(host)
+
+    run_plan(module, make_plan)

@@ -11,6 +11,7 @@
     cluster_config: "{{ kubeadm_cluster_config }}"
     kubelet_config: "{{ kubeadm_kubelet_config }}"
     kube_proxy_config: "{{ kubeadm_kube_proxy_config }}"
+  when: ansible_facts.gpufleet.built_cluster | default(none) is none
 
 - name: Save the kubeconfig on the controller
   gpufleet.cluster.kubeconfig:
