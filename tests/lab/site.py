@@ -123,6 +123,11 @@ def down():
         run("ip", "netns", "del", NAMESPACE)
 
 
+def drop_connections():
+    for socket in STATE.glob("ssh/*"):
+        subprocess.run(["ssh", "-S", socket, "-O", "exit", "lab"], capture_output=True, check=False)
+
+
 def clear():
     """Removes all but the namespace, in which molecule may be running."""
     for record in STATE.glob("processes/*"):
@@ -131,8 +136,7 @@ def clear():
                 os.killpg(int(record.name), signal.SIGKILL)
     for container in STATE.glob("runc/*"):
         run(*RUNC, "delete", "--force", container.name)
-    for socket in STATE.glob("ssh/*"):
-        subprocess.run(["ssh", "-S", socket, "-O", "exit", "lab"], capture_output=True, check=False)
+    drop_connections()
     links = json.loads(run("ip", "-json", "-n", NAMESPACE, "link")) if NAMESPACE_FILE.exists() else []
     for name in {link["ifname"] for link in links} - {"lo"}:
         subprocess.run(["ip", "-n", NAMESPACE, "link", "del", name], capture_output=True, check=False)

@@ -4,6 +4,7 @@ import json
 import re
 
 from tests.lab import driver as lab
+from tests.lab import site
 
 
 def offers():
@@ -22,7 +23,8 @@ def test_a_killed_run_leaves_its_transaction_running_and_a_dead_canary_stops_the
     process = lab.start("--limit=gpu-4", inventory=both)
     lab.until(lambda: "half-configured" in other.shell("dpkg --status nvidia-kernel-open-dkms || true"))
     lab.kill(process)
-    other.shell("pkill sshd-session || true; rm /run/lab/slow-build")
+    site.drop_connections()
+    other.shell("rm /run/lab/slow-build")
     lab.until(lambda: "nvidia-driver-cuda" in other.shell("apt-mark showhold"))
     assert other.shell("dpkg --audit") == ""
 
