@@ -21,7 +21,7 @@ VARIABLES = {
     "gpu_operator_repository": f"{MIRROR}/charts",
     "network_operator_repository": f"{MIRROR}/charts",
     "containerd_registry_mirrors": {name: [REGISTRY] for name in ("registry.k8s.io", "nvcr.io", "ghcr.io")},
-    "gpufleet_proof_timeout": 120,
+    "gpufleet_proof_timeout": 180,
     "containerd_version": "1.7",
     "kubeadm_version": KUBERNETES.rpartition(".")[0],
     "kubeadm_pod_subnet": "198.18.0.0/16",

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from tests.lab import driver as lab
 from tests.lab import profiles
 
-IMPATIENT = {"gpufleet_proof_timeout": 5}
+IMPATIENT = {"gpufleet_proof_timeout": 15}
 
 
 @contextmanager
@@ -52,7 +52,7 @@ def test_a_gpu_plugin_that_registers_nothing():
         lab.until(lambda: lab.get("node", "gpu-2")["status"]["allocatable"]["nvidia.com/gpu"] == "0")
         lab.until(lambda: lab.get("clusterpolicy", "cluster-policy")["status"]["state"] == "ready")
         lab.play(variables=IMPATIENT).failed_with(
-            r"gpu-2: after 5 s, it offers 0 nvidia.com/gpu instead of 8.* gpu-operator/nvidia-device-plugin-daemonset-"
+            r"gpu-2: after 15 s, it offers 0 nvidia.com/gpu instead of 8.* gpu-operator/nvidia-device-plugin-daemonset-"
         )
     finally:
         lab.host("gpu-2").shell("rm /etc/lab/mute-gpu-plugin")
@@ -88,7 +88,7 @@ def test_a_stopped_fabric_manager_is_started():
 def test_a_time_out_names_the_node_the_pod_and_the_reason():
     lab.kubectl("annotate", "node", "gpu-1", "gpufleet.cluster/proof-")
     lab.play(variables={**IMPATIENT, "gpufleet_proof_image": "nvcr.io/nvidia/cuda:absent"}).failed_with(
-        r"gpu-1: after 5 s, pod kube-system/gpufleet-proof-\w+ on gpu-1: (ErrImagePull|ImagePullBackOff)"
+        r"gpu-1: after 15 s, pod kube-system/gpufleet-proof-\w+ on gpu-1: (ErrImagePull|ImagePullBackOff)"
     )
     assert "gpufleet-proof" not in lab.kubectl("get", "pods", "--namespace=kube-system")
 

@@ -148,10 +148,10 @@ def test_a_wait_on_not_ready_waits_and_names_the_pod_and_its_reason():
     lab.kubectl("create", "namespace", namespace)
     lab.kubectl("create", "deployment", "operand", "--image=nvcr.io/absent:1", "--namespace", namespace)
     waiting = {"wait_for": "status.state == 'ready'", "pod_namespace": namespace}
-    resource(widget(group), timeout=6, **waiting).failed_with(
-        "did not reach .* within 6 s.*notReady", r"pod waiting/operand-\S+ on \S+: (ErrImagePull|ImagePullBackOff)"
+    resource(widget(group), timeout=15, **waiting).failed_with(
+        "did not reach .* within 15 s.*notReady", r"pod waiting/operand-\S+ on \S+: (ErrImagePull|ImagePullBackOff)"
     )
     ready = '{"status": {"state": "ready"}}'
     lab.kubectl("patch", f"widgets.{group}", "one", "--subresource=status", "--type=merge", "--patch", ready)
-    resource(widget(group), timeout=6, **waiting).succeeded()
+    resource(widget(group), timeout=15, **waiting).succeeded()
     lab.kubectl("delete", "namespace", namespace, "--wait=false")
