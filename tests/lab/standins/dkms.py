@@ -16,7 +16,7 @@ def install(source, release):
     if not Path(f"/lib/modules/{release}/build").exists():
         print(f"Module build for kernel {release} was skipped since the kernel headers do not seem to be installed.")
         return None
-    while Path("/run/lab/slow-build").exists():
+    while source.parent.name == "nvidia" and Path("/run/lab/slow-build").exists():
         time.sleep(0.1)
     content = json.loads((source / "source/lab.json").read_text())
     if content["version"].startswith("610."):
