@@ -90,7 +90,8 @@ def install(
 ) -> None:
     """`begin` runs once the tarball is known to be the right one."""
     folder = f"{CACHE}/mlnx-ofed"
-    shutil.rmtree(host.path(folder), ignore_errors=True)
+    if host.exists(folder):  # Left by a killed run.
+        shutil.rmtree(host.path(folder))
     host.path(folder).mkdir(parents=True)
     try:
         with host.path(f"{folder}/archive").open("wb") as copy:
@@ -102,4 +103,4 @@ def install(
         meaning = EXIT_CODES.get(failure.status, "see its log")
         raise Refusal(f"The MLNX_OFED installer ended with status {failure.status}: {meaning}.\n{failure}") from None
     finally:
-        shutil.rmtree(host.path(folder), ignore_errors=True)
+        shutil.rmtree(host.path(folder))
