@@ -10,6 +10,7 @@ license: [GPL-3.0-or-later]
 tags: [infrastructure, kubernetes, gpu, nvidia, rdma, infiniband]
 build_ignore:
   - ".*"
+  - add-gpu-node.yml
   - ansible.cfg
   - build
   - Makefile

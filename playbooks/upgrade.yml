@@ -1,5 +1,5 @@
 ---
 - name: Apply the pending changes to the nodes that are drained
-  ansible.builtin.import_playbook: site.yml
+  ansible.builtin.import_playbook: plays/converge.yml
   vars:
-    _gpufleet_upgrading: true
+    _gpufleet_goal: upgrade

@@ -1,6 +1,6 @@
 ---
 - name: Build and prove the cluster
-  hosts: kube_control_plane:kube_node
+  hosts: "~^(kube_control_plane|kube_node|gpu_nodes|rdma_nodes)$"
   become: true
   gather_facts: false
   strategy: linear
@@ -13,6 +13,10 @@
     kubeadm_node_address: "{{ _host.variables.kubeadm_node_address }}"
     kubeadm_registration_taints: "{{ _host.taints }}"
   tasks:
+    - name: Leave out the hosts that the plan does not have
+      ansible.builtin.meta: end_host
+      when: inventory_hostname not in _gpufleet_plan.hosts | default({})
+
     - name: Stop if the control plane is not ready to be one
       ansible.builtin.fail:
         msg: "These changes are pending: {{ _gpufleet_schedule.pending[inventory_hostname] | join('. ') }}. Then run again."
@@ -35,14 +39,19 @@
         name: gpufleet.cluster.flannel
       vars:
         flannel_pod_subnet: "{{ _derived.flannel_pod_subnet }}"
+      when: "'flannel' in _gpufleet_plan.addons"
       run_once: true
+
+    - name: Let the new hosts in, cordoned
+      ansible.builtin.include_tasks: tasks/admit.yml
+      when: _gpufleet_plan.adding
 
     - name: Join the workers
       ansible.builtin.import_role:
         name: gpufleet.cluster.kubeadm
         tasks_from: join
       when:
-        - not _host.joined and 'kube_control_plane' not in group_names
+        - not _host.joined and 'kube_control_plane' not in group_names and 'kubeadm' in _host.roles
         - inventory_hostname not in _gpufleet_schedule.pending
 
     - name: Label, taint and record the nodes
@@ -59,14 +68,26 @@
         gpu_operator_owns_driver: "{{ _derived.gpu_operator_owns_driver }}"
         gpu_operator_owns_toolkit: "{{ _derived.gpu_operator_owns_toolkit }}"
         gpu_operator_driver_version: "{{ _derived.gpu_operator_driver_version }}"
+        gpu_operator_containerd_socket: "{{ _derived.gpu_operator_containerd_socket }}"
         gpu_operator_owns_nfd: "{{ _derived.gpu_operator_owns_nfd }}"
         gpu_operator_tolerated_taints: "{{ _derived.gpu_operator_tolerated_taints }}"
       when: "'gpu_operator' in _gpufleet_plan.addons"
       run_once: true
 
-    - name: Serve the nodes whose driver is too old for the operator
+    - name: Install the standalone device plugin
+      ansible.builtin.import_role:
+        name: gpufleet.cluster.device_plugin
+      vars:
+        device_plugin_list_strategy: "{{ _derived.device_plugin_list_strategy }}"
+        device_plugin_owns_nfd: "{{ _derived.device_plugin_owns_nfd }}"
+      when: "'device_plugin' in _gpufleet_plan.addons"
+      run_once: true
+
+    - name: Serve the nodes whose driver is too old for CDI
       ansible.builtin.import_role:
         name: gpufleet.cluster.legacy_device_plugin
+      vars:
+        legacy_device_plugin_namespace: "{{ _derived.legacy_device_plugin_namespace }}"
       when: _gpufleet_nodes.has_legacy_gpus
       run_once: true
 
@@ -85,7 +106,7 @@
         plan: "{{ _gpufleet_plan }}"
         schedule: "{{ _gpufleet_schedule }}"
         cluster_changed: >-
-          {{ [_flannel_release, _gpu_operator_release, _network_operator_release, _network_operator_policy]
+          {{ [_flannel_release, _gpu_operator_release, _device_plugin_release, _network_operator_release, _network_operator_policy]
              | select('changed') | list | length > 0 }}
         pending_addons: "{{ _gpu_operator_release.pending | default([]) + _network_operator_policy.pending | default([]) }}"
       run_once: true

@@ -9,6 +9,7 @@ from ..module_utils.host import Host
 from ..plugin_utils.action import Action
 from ..plugin_utils.cluster import addons, helm, kubeconfig, state
 from ..plugin_utils.cluster.api import LIBRARIES, Api, ApiError, scratch_folder
+from ..plugin_utils.data import dig
 from ..plugin_utils.planning import inventory, resolve
 from ..plugin_utils.planning.fleet import INVENTORY, Fleet
 
@@ -17,12 +18,21 @@ class ActionModule(Action):
     libraries = (*LIBRARIES, "tomlkit")
 
     def perform(self, options: dict[str, Any], task_vars: dict[str, Any]) -> dict[str, Any]:
-        members = inventory.load(task_vars)
-        bare = Fleet(members, None)
-        path = self._kubeconfig_path(bare, task_vars)
-        api, cluster = self._connect(bare, path, options["upgrading"])
-        fleet = Fleet(members, cluster)
-        plan = resolve.resolve(fleet, task_vars["ansible_forks"])
+        access, rke = options["access"], options["rke"] if "hosts" in options["rke"] else None
+        adding = bool(access.get("adding"))
+        members = inventory.load(task_vars, adding=adding)
+        for member in members:
+            member.known_as = dig(rke, ["hosts", member.name, "node_name"]) or dig(access, ["nodes", member.name])
+        api: Api | None
+        cluster: state.ClusterState | None
+        if adding:
+            path, api = access["kubeconfig"], Api(access["kubeconfig"])
+            cluster = state.read(api, upgrading=options["upgrading"])
+        else:
+            path = self._kubeconfig_path(Fleet(members, None), task_vars)
+            api, cluster = self._connect(Fleet(members, None), path, options["upgrading"])
+        fleet = Fleet(members, cluster, adding)
+        plan = resolve.resolve(fleet, task_vars["ansible_forks"], rke)
         addon_versions = {}
         run = helm.Run(True, True, fleet.settings["gpufleet_helm_downloads"], plan.kubernetes_version)
         for addon in plan.addons:
@@ -31,7 +41,7 @@ class ActionModule(Action):
                 addon_versions[addon] = helm.converge(api, release, run)["version"].lstrip("v")
             except Refusal as refusal:
                 advice = f"Check {addon}_version, {addon}_repository and {addon}_values."
-                plan.problems.setdefault(INVENTORY, []).append(f"{refusal} {advice}")
+                plan.refuse(INVENTORY, f"{refusal} {advice}")
         if self.check_mode:
             path = api.kubeconfig if api else os.path.join(scratch_folder(), "not-made-yet")
         return {"changed": False, **asdict(plan), "kubeconfig": path, "addon_versions": addon_versions}

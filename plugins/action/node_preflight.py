@@ -3,10 +3,11 @@ from __future__ import annotations
 import os
 from typing import Any
 
+from ..module_utils import configs
 from ..module_utils.errors import Refusal
 from ..module_utils.module import build
 from ..plugin_utils.action import Action
-from ..plugin_utils.editing import containerd, toolkit
+from ..plugin_utils.editing import containerd, docker, toolkit
 from ..plugin_utils.planning import settings
 
 TOOLKIT = "nvidia_container_toolkit"
@@ -22,34 +23,33 @@ class ActionModule(Action):
         layers = {role: chosen.of_role(role) for role in plan["roles"]}
         if "ofed" in layers:
             layers["ofed"]["tarball_staged"] = os.path.isfile(layers["ofed"]["tarball"] or "")
-        configs = {role: layers[role]["config_path"] for role in layers if role in ("containerd", TOOLKIT)}
+        paths = {role: layers[role]["config_path"] for role in layers if "config_path" in layers[role]}
         if TOOLKIT in layers and layers[TOOLKIT]["source"] == "operator":
-            del configs[TOOLKIT]
-        arguments = {
-            "layers": layers,
-            "configs": configs,
-            "disturb": plan["disturb"],
-            "proxy": chosen["gpufleet_proxy"],
-            "epel_repository": chosen["gpufleet_epel_repository"],
-            "no_proxy": chosen["gpufleet_no_proxy"],
+            del paths[TOOLKIT]
+        shared = {
+            name: chosen[f"gpufleet_{name}"] for name in ("proxy", "no_proxy", "epel_repository", "vault_repository")
         }
-        found = self.remote("layers_info", arguments, task_vars)
-        for role, path in configs.items():
+        arguments = {"layers": layers, "configs": paths, "disturb": plan["disturb"], "endpoints": plan["endpoints"]}
+        found = self.remote("layers_info", {**arguments, **shared}, task_vars)
+        for role in (role for role in paths if role in found["configs"]):
             try:
-                edited = self._edit(role, path, found["configs"].get(role), layers[role])
+                edited, reloads = self._edit(role, paths[role], found["configs"][role], layers[role])
             except Refusal as refusal:
                 found["problems"].append(str(refusal))
                 continue
             for name in edited:
-                disturbs = not name.endswith("/hosts.toml")
-                step = f"edit {name}" + " and restart containerd" * (disturbs and role == "containerd")
+                disturbs = configs.disturbs(name, role, reload_suffices=reloads)
+                step = f"edit {name}" + f" and restart {role}" * (disturbs and role != TOOLKIT)
                 found["pending" if disturbs and not found["may_restart"] else "steps"].append(step)
         keys = ("problems", "cautions", "steps", "pending", "held_back_because", "reboot", "versions")
         return {"changed": False, "dry_run": {key: found[key] for key in keys}}
 
-    def _edit(self, role: str, path: str, found: dict[str, Any] | None, options: dict[str, Any]) -> dict[str, str]:
-        if not found:
-            return {}
+    def _edit(self, role: str, path: str, found: dict[str, Any], options: dict[str, Any]) -> tuple[list[str], bool]:
+        """The files that would change, and whether a reload is enough."""
+        texts = found["texts"]
+        if role == "docker":
+            text, reloads = docker.edit(path, texts.get(path, ""), options, found["flags"])
+            return [path] * (text != texts.get(path, "")), reloads
         if role == TOOLKIT:
-            return toolkit.edit(path, found["texts"], found["version"], options)
-        return containerd.edit(path, found["texts"], found["version"], build(containerd.Wanted, options))
+            return list(toolkit.edit(path, texts, found["version"], options)), False
+        return list(containerd.edit(path, texts, found["version"], build(containerd.Wanted, options))), False

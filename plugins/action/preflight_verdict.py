@@ -23,8 +23,10 @@ class ActionModule(Action):
             entry, legacy = plan["hosts"][host], is_legacy_driver(run.versions.get("nvidia_driver"))
             uses = {"gpu_operator": entry["gpu"] and not legacy, "network_operator": entry["rdma"]}
             addons = {addon: version for addon, version in plan["addon_versions"].items() if uses.get(addon)}
-            found = {"kubeadm": plan["kubernetes_version"], "cgroup": str(survey.cgroup_version), **run.versions}
-            broken, unsupported = compatibility.check({**found, **addons} if "kubeadm" in entry["roles"] else {})
+            kubernetes = {"kubeadm": plan["kubernetes_version"]} if "kubeadm" in entry["roles"] else {}
+            found = {**kubernetes, "cgroup": str(survey.cgroup_version), **run.versions, **addons}
+            broken, unsupported = compatibility.check(found if entry["is_node"] else {})
+            broken += compatibility.check_docker(run.versions.get("docker"), plan["accepted_docker"])
             problems.setdefault(host, []).extend(run.problems + broken)
             warnings.setdefault(host, []).extend(run.cautions + unsupported)
         for warning in report.by_cause(warnings):

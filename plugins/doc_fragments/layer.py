@@ -33,6 +33,10 @@ options:
     type: list
     elements: str
     default: []
+  vault_repository:
+    description: Where CentOS 7 gets its own packages if its stock repositories are dead.
+    type: str
+    default: https://vault.centos.org
   disturb:
     description: Whether a host that is in a cluster may be disturbed. Drain it first.
     type: bool

@@ -125,6 +125,7 @@ class Apt(PackageManager):
     def install(self, transaction: Transaction) -> None:
         self._await_dpkg()
         self._refresh(transaction.repositories)
+        self.release(transaction.release)
         pinned = {name: version for name, version in transaction.packages.items() if version}
         if transaction.pin_pattern and pinned:
             self._pin(transaction, next(iter(pinned.values())))
@@ -137,7 +138,6 @@ class Apt(PackageManager):
             # What still fails here may be just what this transaction replaces.
             commands.append(["sh", "-c", 'dpkg "$@" --configure -a || true', "sh", *KEEP_FILES])
             options.append("--fix-broken")
-        commands += [["apt-mark", "unhold", *transaction.release]] if transaction.release else []
         commands += [["apt-get", "install", "--yes", "--quiet", *options, *wanted]]
         commands += [["apt-mark", "hold", *pinned]] if pinned else []
         self.run_job(transaction, commands, DEBIAN_FRONTEND="noninteractive", NEEDRESTART_SUSPEND="1")

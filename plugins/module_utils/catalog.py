@@ -14,24 +14,28 @@ DEFAULT_VERSIONS = {
     "flannel": "0.28.9",
     "gpu_operator": "26.7.0",
     "network_operator": "26.7.1",
+    "device_plugin": "0.20.0",
 }
 # Ubuntu puts the branch in its packages' names. Debian has just one.
 DISTRO_DRIVER_BRANCHES = {"ubuntu": "580"}
 
+# The systems for which NVIDIA's repository ends before the default branch.
+LAST_DRIVER_BRANCHES = {"centos": "550"}
 TOOLKIT_FLOOR = "1.19.1"
 # These drivers work with neither CDI nor the GPU Operator's device plugin.
 LEGACY_DRIVERS = "..449"
 
-RPM_SYSTEMS = ("rhel", "rocky", "almalinux")
+RPM_SYSTEMS = ("rhel", "rocky", "almalinux", "centos")
 # By ID and VERSION_ID of /etc/os-release, or its major number: the package format, and the vendors' names for it.
 SYSTEMS = {
     ("ubuntu", "22.04"): {"format": "deb", "cuda": "ubuntu2204", "doca": "ubuntu22.04", "docker": "ubuntu"},
     ("ubuntu", "24.04"): {"format": "deb", "cuda": "ubuntu2404", "doca": "ubuntu24.04", "docker": "ubuntu"},
     ("debian", "12"): {"format": "deb", "cuda": "debian12", "doca": "debian12", "docker": "debian"},
     ("debian", "13"): {"format": "deb", "cuda": "debian13", "doca": "debian13", "docker": "debian"},
+    ("centos", "7"): {"format": "rpm", "cuda": "rhel7", "doca": "rhel7.6", "docker": "centos"},
     **{
         (name, major): {"format": "rpm", "cuda": f"rhel{major}", "doca": f"rhel{major}", "docker": "rhel"}
-        for name in RPM_SYSTEMS
+        for name in ("rhel", "rocky", "almalinux")
         for major in ("8", "9", "10")
     },
 }
@@ -71,14 +75,20 @@ REPOSITORIES: dict[str, dict[str, dict[str, str]]] = {
         "rpm": {"path": "v{series}/rpm", "key": "v{series}/rpm/repodata/repomd.xml.key"},
     },
     "gpufleet_epel": {
+        "rpm7": {
+            "path": "../archive/epel/7/{architecture}",
+            "key": "../archive/epel/RPM-GPG-KEY-EPEL-7",
+            "only": "dkms",
+        },
         "rpm": {"path": "{major}/Everything/{architecture}", "key": "RPM-GPG-KEY-EPEL-{major}", "only": "dkms"},
     },
 }
 EPEL = "https://dl.fedoraproject.org/pub/epel"
+CENTOS_VAULT, LAST_CENTOS_RELEASE = "https://vault.centos.org", "7.9.2009"
 
 PACKAGES: dict[str, dict[str, list[str]]] = {
     "headers": {"deb": ["linux-headers-{kernel}"], "rpm": ["kernel-devel-{kernel}"]},
-    "holding": {"deb": [], "rpm": ["python3-dnf-plugin-versionlock"]},
+    "holding": {"deb": [], "rpm7": ["yum-plugin-versionlock"], "rpm": ["python3-dnf-plugin-versionlock"]},
     "doca": {"any": ["doca-ofed"]},
     "firmware": {"any": ["mlnx-fw-updater"]},
     "inbox": {
@@ -89,11 +99,13 @@ PACKAGES: dict[str, dict[str, list[str]]] = {
     "nvidia/open": {
         "ubuntu": ["nvidia-open"],
         "debian": ["nvidia-kernel-open-dkms", "nvidia-driver-cuda"],
+        "rpm7": [],
         "rpm": ["kmod-nvidia-open-dkms", "nvidia-driver-cuda"],
     },
     "nvidia/proprietary": {
         "ubuntu": ["cuda-drivers"],
         "debian": ["nvidia-kernel-dkms", "nvidia-driver-cuda"],
+        "rpm7": ["kmod-nvidia-latest-dkms", "nvidia-driver-latest-dkms", "nvidia-driver-latest-dkms-cuda"],
         "rpm": ["kmod-nvidia-latest-dkms", "nvidia-driver-cuda"],
     },
     "distro/open": {
@@ -156,7 +168,14 @@ GPU_GENERATIONS: list[dict[str, Any]] = [
 # From here on the open modules are preferred.
 OPEN_BY_DEFAULT = "560.."
 
-PAUSE_TAGS = {"..1.33": "3.10", "1.34..1.35": "3.10.1", "1.36..": "3.10.2"}
+PAUSE_TAGS = {
+    "..1.24": "3.7",
+    "1.25": "3.8",
+    "1.26..1.30": "3.9",
+    "1.31..1.33": "3.10",
+    "1.34..1.35": "3.10.1",
+    "1.36..": "3.10.2",
+}
 
 # By Network Operator release: the tag of its driver image.
 DOCA_DRIVER_TAGS = {

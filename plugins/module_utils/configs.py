@@ -34,14 +34,17 @@ def read(host: Host, path: str, service: str | None) -> dict[str, Any]:
     }
 
 
+def disturbs(path: str, service: str | None, *, reload_suffices: bool) -> bool:
+    """containerd reads hosts.toml at every pull. A cluster's device plugin may depend on the toolkit's old settings."""
+    return bool(service) and not reload_suffices and not path.endswith("/hosts.toml")
+
+
 def plan(host: Host, path: str, edits: Sequence[Edit], service: str | None, *, reload_suffices: bool) -> Plan:
     """Without a service, the files are only written."""
     follow_ups = _follow_ups(host, path, service)
-    # containerd reads hosts.toml at every pull.
-    plain = [edit for edit in edits if not follow_ups or edit.path.endswith("/hosts.toml")]
+    plain = [edit for edit in edits if not follow_ups or not disturbs(edit.path, service, reload_suffices=False)]
     steps = [files.replace(host, edit) for edit in plain]
     if service == "nvidia_container_toolkit":
-        # Nothing restarts, but a cluster's device plugin may depend on the old way of asking for GPUs.
         steps = [replace(step, disturbs=Disturbs.RESTART) for step in steps]
     if follow_ups:
         then = follow_ups[-1] if reload_suffices and services.is_active(host, str(service)) else follow_ups[0]

@@ -9,19 +9,34 @@ from . import files
 from .host import Host
 from .package_manager import Installed, PackageManager, Repository, Transaction
 
-LOCKS = "/etc/dnf/plugins/versionlock.list"
-
 
 def _locked_name(line: str) -> str:
-    return line.strip().rsplit("-", 2)[0]
+    return line.strip().rsplit("-", 2)[0].rpartition(":")[2]
+
+
+def offers_in(rows: Sequence[Sequence[str]], names: Sequence[str]) -> dict[str, list[str]]:
+    """Each row is a name, an epoch, a version with its release, and an architecture."""
+    return {
+        wanted: [
+            f"{epoch}:{version}"
+            for name, epoch, version, machine in rows
+            if machine != "src" and wanted in (name, f"{name}-{version}.{machine}", f"{name}-{version}")
+        ]
+        for wanted in names
+    }
 
 
 class Dnf(PackageManager):
+    locks = "/etc/dnf/plugins/versionlock.list"
+
+    def lock_line(self, name: str, version: str) -> str:
+        return f"{name}-{version}.*"
+
     def installed(self) -> dict[str, Installed]:
         listing = self.host.run("rpm", "--query", "--all", "--queryformat=%{NAME} %{EPOCHNUM}:%{VERSION}-%{RELEASE}\n")
-        locks = set(self.host.peek(LOCKS).split())
+        locks = set(self.host.peek(self.locks).split())
         rows = map(str.split, listing.splitlines())
-        return {name: Installed(version, f"{name}-{version}.*" in locks) for name, version in rows}
+        return {name: Installed(version, self.lock_line(name, version) in locks) for name, version in rows}
 
     def offers(self, repository: Repository | None, names: Sequence[str]) -> dict[str, list[str]]:
         with tempfile.TemporaryDirectory() as folder:
@@ -39,15 +54,7 @@ class Dnf(PackageManager):
             status, output, errors = self.host.execute(["dnf", "--quiet", "--assumeyes", *options, *query, *names])
         if status:
             raise self.unreadable(repository, errors)
-        rows = [row for row in map(str.split, output.splitlines()) if len(row) == 4 and row[3] != "src"]
-        return {
-            wanted: [
-                f"{epoch}:{version}"
-                for name, epoch, version, machine in rows
-                if wanted in (name, f"{name}-{version}.{machine}", f"{name}-{version}")
-            ]
-            for wanted in names
-        }
+        return offers_in([row for row in map(str.split, output.splitlines()) if len(row) == 4], names)
 
     def entry_path(self, repository: Repository) -> str:
         return f"/etc/yum.repos.d/gpufleet-{repository.name}.repo"
@@ -93,11 +100,11 @@ class Dnf(PackageManager):
         self._lock({}, names)
 
     def _lock(self, versions: dict[str, str], release: Sequence[str]) -> None:
-        lines = (self.host.read(LOCKS) or "").splitlines()
+        lines = (self.host.read(self.locks) or "").splitlines()
         kept = [line for line in lines if _locked_name(line) not in release]
-        kept += [f"{name}-{version}.*" for name, version in versions.items()]
+        kept += [self.lock_line(name, version) for name, version in versions.items()]
         if kept != lines:
-            self.host.write(LOCKS, "".join(f"{line}\n" for line in kept))
+            self.host.write(self.locks, "".join(f"{line}\n" for line in kept))
 
     def discard(self, names: Sequence[str]) -> None:
         self.host.execute(["rpm", "--erase", *names])

@@ -5,18 +5,20 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from . import configs, redact
+from . import configs, network, redact
 from .errors import Refusal
 from .host import Host
 from .layers.kubeadm_host import KubeadmHost
 from .layers.nvidia_driver import NvidiaDriver
 from .layers.ofed import Ofed
-from .layers.runtimes import Containerd
+from .layers.rke2_host import Rke2Host
+from .layers.rke_host import RkeHost
+from .layers.runtimes import Containerd, Docker
 from .layers.toolkit import Toolkit
 from .module import build
 from .steps import Disturbs, converge, tolerance
 
-LAYERS = (Ofed, NvidiaDriver, Toolkit, Containerd, KubeadmHost)
+LAYERS = (Ofed, NvidiaDriver, Toolkit, Containerd, Docker, KubeadmHost, RkeHost, Rke2Host)
 
 
 def of_layers(host: Host, request: Mapping[str, Any]) -> dict[str, Any]:
@@ -35,5 +37,10 @@ def of_layers(host: Host, request: Mapping[str, Any]) -> dict[str, Any]:
                 found["configs"][layer.role] = configs.read(host, request["configs"][layer.role], layer.role)
         except Refusal as refusal:
             found["problems"].append(redact.urls(str(refusal)))
+    for endpoint in request["endpoints"]:
+        name, _colon, port = endpoint.rpartition(":")
+        cause = network.why_unreachable(name, int(port))
+        if cause:
+            found["problems"].append(f"it cannot reach the cluster at {endpoint} ({cause}). Check DNS and firewalls.")
     limit, found["held_back_because"] = tolerance(host, request["disturb"])
     return {**found, "may_restart": limit >= Disturbs.RESTART}

@@ -10,6 +10,7 @@ import shutil
 import subprocess
 import tempfile
 import time
+import uuid
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
@@ -42,12 +43,13 @@ class Host:
         except OSError:
             return ""
 
-    def read(self, path: str) -> str | None:
-        """A file that we may write back, or None if there is none."""
+    def read(self, path: str, limit: int = MAX_CONFIG_BYTES, *, verbatim: bool = False) -> str | None:
+        """A file that we may write back, or None if there is none. `verbatim` keeps its BOM and line ends."""
         try:
-            if self.path(path).stat().st_size > MAX_CONFIG_BYTES:
-                raise Refusal(f"{path} is larger than {MAX_CONFIG_BYTES // 1024} KiB. Shorten it.")
-            return self.path(path).read_text(encoding="utf-8-sig")
+            if self.path(path).stat().st_size > limit:
+                raise Refusal(f"{path} is larger than {limit // 1024} KiB. Shorten it.")
+            file = self.path(path)
+            return file.read_bytes().decode() if verbatim else file.read_text(encoding="utf-8-sig")
         except FileNotFoundError:
             return None
         except UnicodeDecodeError as error:
@@ -97,6 +99,7 @@ class Host:
                 errors="replace",
                 env=environment,
                 timeout=timeout,
+                start_new_session=True,
                 check=False,
             )
         except FileNotFoundError:
@@ -122,12 +125,13 @@ class Host:
     def run_job(self, name: str, commands: Sequence[Sequence[str]], environment: Mapping[str, str]) -> None:
         """Runs commands under systemd, so that they finish even if SSH or the controller goes away."""
         script, log = f"/run/gpufleet/{name}.sh", f"/var/log/gpufleet/{name}.log"
-        lines = [f"exec >{log} 2>&1", f"rm {script}", f"export LC_ALL=C PATH={SYSTEM_PATH}"]
+        lines = [f"exec >{log} 2>&1", f"rm {script}", "cd /", f"export LC_ALL=C PATH={SYSTEM_PATH}"]
         lines += [f"export {key}={shlex.quote(value)}" for key, value in environment.items()]
         self.write(script, "\n".join([*lines, *map(shlex.join, commands), ""]), 0o600)
         self.write(log, "", 0o600)
-        unit = ["systemd-run", "--quiet", "--wait", "--collect", f"--unit=gpufleet-{name}"]
-        status, _output, errors = self.execute([*unit, "flock", JOB_LOCK, "sh", "-e", script])
+        # A scope, since CentOS 7's systemd cannot wait for a service.
+        unit = ["systemd-run", "--quiet", "--scope", f"--unit=gpufleet-{name}-{uuid.uuid4().hex[:8]}"]
+        status, _output, errors = self.execute([*unit, "flock", "--close", JOB_LOCK, "sh", "-e", script])
         if status:
             raise JobFailed(status, f"{name} failed. The end of {log}:\n{tail(self.peek(log) or errors)}")
 

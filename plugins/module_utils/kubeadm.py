@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import base64
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -9,13 +10,12 @@ from typing import Any
 
 from ansible.module_utils.common.dict_transformations import dict_merge
 
-from . import containerd_service, files, occupancy
-from .errors import Refusal
+from . import api_proxy, containerd_service, files, occupancy, versions
 from .host import Host
 from .steps import Plan, Step
 from .survey import installed_version
 
-API = "kubeadm.k8s.io/v1beta4"
+API, OLD_API, FIRST_WITH_API = "kubeadm.k8s.io/v1beta4", "kubeadm.k8s.io/v1beta3", "1.31.."
 TOKEN_DESCRIPTION = "gpufleet.cluster join token"
 STAMP_FORMAT = 1
 # What an attempt of ours that was cut short leaves behind.
@@ -29,7 +29,6 @@ INIT_LEFTOVERS = [
 ]
 JOIN_LEFTOVERS = [
     "Port-10250",
-    "FileAvailable--etc-kubernetes-pki-ca.crt",
     "FileAvailable--etc-kubernetes-bootstrap-kubelet.conf",
 ]
 
@@ -40,15 +39,30 @@ class Registration:
     node_address: str
     taints: Sequence[Mapping[str, str]]
 
-    def config(self, host: Host, ignored: Sequence[str]) -> dict[str, Any]:
+    def config(self, host: Host, ignored: Sequence[str], api: str = API, **flags: str) -> dict[str, Any]:
+        flags = {"node-ip": self.node_address, **flags}
+        listed = [{"name": name, "value": value} for name, value in flags.items()]
         return {
             "name": self.node_name,
             "criSocket": f"unix://{containerd_service.socket(host)}",
             "taints": list(self.taints),
-            "kubeletExtraArgs": [{"name": "node-ip", "value": self.node_address}],
-            "imagePullSerial": False,
             "ignorePreflightErrors": list(ignored),
+            **({"kubeletExtraArgs": listed, "imagePullSerial": False} if api == API else {"kubeletExtraArgs": flags}),
         }
+
+
+@dataclass(frozen=True)
+class Invitation:
+    """How to reach a cluster, and what its kubelets' shared config takes for granted of a host."""
+
+    endpoint: str
+    authority: str
+    token: str | None = None
+    authority_path: str = occupancy.KUBEADM_AUTHORITY
+    cgroup_driver: str = "systemd"
+    resolver_path: str | None = None
+    # The `image`, `port` and `servers` of a proxy that each node must run, if kube-proxy looks for the API there.
+    local_proxy: Mapping[str, Any] | None = None
 
 
 @dataclass(frozen=True)
@@ -100,8 +114,8 @@ def plan_init(host: Host, node: Registration, cluster: ClusterSettings) -> Plan:
     if host.exists(occupancy.CLUSTER_STAMP):
         return Plan()
     resume = host.exists(occupancy.UNFINISHED_INIT)
-    if not resume and (occupancy.cluster_membership(host) or occupancy.authority(host)):
-        raise _belongs_elsewhere()
+    if not resume:
+        occupancy.require_no_other_cluster(host, "")
 
     def apply() -> None:
         version = installed_version(host, "kubeadm") or ""
@@ -117,37 +131,52 @@ def plan_init(host: Host, node: Registration, cluster: ClusterSettings) -> Plan:
     return Plan([Step(f"create the cluster {cluster.cluster_name} at {cluster.control_plane_endpoint}", apply)])
 
 
-def plan_join(host: Host, node: Registration, discovery: Mapping[str, str]) -> Plan:
-    """`discovery` has the cluster's `endpoint`, `authority` and `authority_hash`, and a `token`."""
-    trusted, membership = occupancy.authority(host), occupancy.cluster_membership(host)
-    if (trusted or membership) and trusted != discovery["authority"].strip():
-        raise _belongs_elsewhere()
-    if membership:
-        return Plan()
-    bootstrap = {
-        "apiServerEndpoint": discovery["endpoint"],
-        "token": discovery["token"],
-        "caCertHashes": [discovery["authority_hash"]],
-    }
-    document = {
-        "apiVersion": API,
+def join_document(host: Host, node: Registration, cluster: Invitation, discovery_path: str) -> dict[str, Any]:
+    api = API if versions.within(installed_version(host, "kubeadm") or "", FIRST_WITH_API) else OLD_API
+    flags = {"cgroup-driver": "systemd"} if cluster.cgroup_driver != "systemd" else {}
+    if cluster.resolver_path and not host.exists(cluster.resolver_path):
+        flags["resolv-conf"] = "/etc/resolv.conf"
+    ignored = [*JOIN_LEFTOVERS, "FileAvailable-" + cluster.authority_path.replace("/", "-")]
+    ignored = ignored * host.exists(cluster.authority_path)
+    return {
+        "apiVersion": api,
         "kind": "JoinConfiguration",
-        "discovery": {"bootstrapToken": bootstrap},
-        "nodeRegistration": node.config(host, JOIN_LEFTOVERS if trusted else []),
+        "caCertPath": cluster.authority_path,
+        # Unlike discovery by token, this needs no anonymous access to the API.
+        "discovery": {"file": {"kubeConfigPath": discovery_path}, "tlsBootstrapToken": cluster.token},
+        "nodeRegistration": node.config(host, ignored, api, **flags),
     }
 
-    def apply() -> None:
-        config = _write_config(host, "join", [document])
-        host.run_job("kubeadm-join", [["trap", f"rm {config}", "EXIT"], ["kubeadm", "join", "--config", config]], {})
 
-    return Plan([Step(f"join the cluster as {node.node_name}", apply)])
+def plan_join(host: Host, node: Registration, cluster: Invitation) -> Plan:
+    occupancy.require_no_other_cluster(host, cluster.authority)
+    steps = api_proxy.plan(host, **cluster.local_proxy) if cluster.local_proxy else []
+
+    def join() -> None:
+        authority = base64.b64encode(f"{cluster.authority}\n".encode()).decode()
+        place = {"server": f"https://{cluster.endpoint}", "certificate-authority-data": authority}
+        found = {
+            "apiVersion": "v1",
+            "kind": "Config",
+            "clusters": [{"name": "cluster", "cluster": place}],
+            "users": [{"name": "joining", "user": {"token": cluster.token}}],
+            "contexts": [{"name": "joining", "context": {"cluster": "cluster", "user": "joining"}}],
+            "current-context": "joining",
+        }
+        discovery = _write_config(host, "discovery", [found])
+        config = _write_config(host, "join", [join_document(host, node, cluster, discovery)])
+        commands = [["trap", f"rm {config} {discovery}", "EXIT"], ["kubeadm", "join", "--config", config]]
+        if cluster.local_proxy:
+            # Through the proxy the kubelet outlives the loss of one API server.
+            local = f"s|server: .*|server: https://127.0.0.1:{cluster.local_proxy['port']}|"
+            commands += [["sed", "-i", local, occupancy.KUBELET_KUBECONFIG], ["systemctl", "restart", "kubelet"]]
+        host.run_job("kubeadm-join", commands, {})
+
+    joining = [] if occupancy.cluster_membership(host) else [Step(f"join the cluster as {node.node_name}", join)]
+    return Plan(steps + joining)
 
 
 def _write_config(host: Host, name: str, documents: Sequence[Mapping[str, Any]]) -> str:
     path = f"/run/gpufleet/kubeadm-{name}.yaml"
     host.write(path, "".join(f"---\n{json.dumps(document)}\n" for document in documents), 0o600)
     return path
-
-
-def _belongs_elsewhere() -> Refusal:
-    return Refusal("This host belongs to another cluster. Remove it from that cluster first; it is never reset here.")

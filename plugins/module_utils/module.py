@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 
 from ansible.module_utils.basic import AnsibleModule
 
-from . import redact
+from . import catalog, redact
 from .errors import Refusal
 from .host import Host
 from .steps import Plan, converge
@@ -25,7 +25,13 @@ LAYER_OPTIONS: dict[str, dict[str, Any]] = {
     "key_url": {"type": "str", "no_log": False},
     "proxy": {"type": "str", "no_log": True},
     "no_proxy": {"type": "list", "elements": "str", "default": []},
+    "vault_repository": {"type": "str", "default": catalog.CENTOS_VAULT},
     "disturb": {"type": "bool", "default": False},
+}
+NODE_OPTIONS: dict[str, dict[str, Any]] = {
+    "firewall_ports": {"type": "list", "elements": "str", "default": []},
+    "firewall_networks": {"type": "list", "elements": "str", "default": []},
+    "disturb": LAYER_OPTIONS["disturb"],
 }
 REGISTRATION_OPTIONS: dict[str, dict[str, Any]] = {
     "node_name": {"type": "str", "required": True},

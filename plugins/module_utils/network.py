@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-import json
 import os
+import re
+import socket
 from collections.abc import Iterable
 
 from .host import Host
@@ -17,8 +18,16 @@ def default_interface(host: Host) -> str | None:
 
 def addresses(host: Host) -> dict[str, str]:
     """IPv4 addresses and their interfaces, primary addresses first."""
-    links = json.loads(host.ask("ip", "-json", "-4", "address", "show", "scope", "global") or "[]")
-    return {entry["local"]: link["ifname"] for link in links for entry in link.get("addr_info", []) if entry}
+    listing = host.ask("ip", "-oneline", "-4", "address", "show", "scope", "global")
+    return {address: link for link, address in re.findall(r"(?m)^\d+: (\S+)\s+inet ([\d.]+)", listing)}
+
+
+def why_unreachable(name: str, port: int) -> str | None:
+    try:
+        socket.create_connection((name, port), timeout=10).close()
+    except OSError as error:
+        return error.strerror or str(error)
+    return None
 
 
 def underlying(host: Host, interfaces: Iterable[str]) -> set[str]:

@@ -8,10 +8,13 @@ import os
 import re
 from dataclasses import dataclass
 
+from .errors import Refusal
 from .host import Host
 
 KUBELET_KUBECONFIG = "/etc/kubernetes/kubelet.conf"
 KUBEADM_AUTHORITY = "/etc/kubernetes/pki/ca.crt"
+RKE_AUTHORITY = "/etc/kubernetes/ssl/kube-ca.pem"
+RKE2_AUTHORITY = "/var/lib/rancher/rke2/agent/server-ca.crt"
 CLUSTER_STAMP = "/var/lib/gpufleet/cluster.json"
 UNFINISHED_INIT = "/var/lib/gpufleet/unfinished/cluster.json"
 MEMBERSHIP_FILES = {
@@ -56,7 +59,17 @@ def cluster_membership(host: Host) -> str | None:
 def authority(host: Host) -> str:
     """The certificate of the cluster that the host's kubelet trusts, as PEM."""
     embedded = re.search(r"certificate-authority-data: (\S+)", host.peek(KUBELET_KUBECONFIG))
-    return base64.b64decode(embedded[1]).decode().strip() if embedded else host.peek(KUBEADM_AUTHORITY)
+    if embedded:
+        return base64.b64decode(embedded[1]).decode().strip()
+    return next(filter(None, map(host.peek, (RKE_AUTHORITY, RKE2_AUTHORITY, KUBEADM_AUTHORITY))), "")
+
+
+def require_no_other_cluster(host: Host, wanted_authority: str) -> None:
+    trusted = authority(host)
+    if (trusted or cluster_membership(host)) and (not trusted or trusted != wanted_authority.strip()):
+        raise Refusal(
+            "This host belongs to another cluster. Remove it from that cluster first; it is never reset here."
+        )
 
 
 def gpu_processes(host: Host) -> list[GpuProcess]:

@@ -15,6 +15,7 @@ from .host import Host
 from .package_manager import PackageManager, Repository, Transaction
 from .steps import Disturbs, Plan, Step
 from .systems import System
+from .yum import Yum
 
 
 @dataclass(frozen=True)
@@ -38,14 +39,16 @@ class PackageSet:
     disturbs: Disturbs = Disturbs.RESTART
 
 
-def manager_of(host: Host) -> PackageManager:
+def manager_of(host: Host, vault: str) -> PackageManager:
+    if host.system["id"] == "centos":
+        return Yum(host, vault)
     return Apt(host) if System(host.system).format == "deb" else Dnf(host)
 
 
 class Packages:
-    def __init__(self, host: Host, epel: str = catalog.EPEL) -> None:
+    def __init__(self, host: Host, epel: str = catalog.EPEL, vault: str = catalog.CENTOS_VAULT) -> None:
         self.host, self.system, self.epel = host, System(host.system), epel
-        self.manager = manager_of(host)
+        self.manager = manager_of(host, vault)
         self.installed = self.manager.installed()
 
     def version_of(self, names: Sequence[str]) -> str | None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from typing import TypeVar
+from urllib.parse import urljoin
 
 from . import catalog, versions
 from .errors import Refusal
@@ -20,7 +21,7 @@ class System:
         if not row or not architecture:
             raise Refusal(
                 f"{name} {version} on {system['architecture']} is not supported. Use Ubuntu 22.04 or 24.04, Debian "
-                f"12 or 13, or RHEL, Rocky or AlmaLinux 8 to 10, on {' or '.join(catalog.ARCHITECTURES)}."
+                f"12 or 13, RHEL, Rocky or AlmaLinux 8 to 10, or CentOS 7, on {' or '.join(catalog.ARCHITECTURES)}."
             )
         self.id, self.format = name, row["format"]
         self.words = {**system, **row, **architecture, "major": major}
@@ -35,5 +36,5 @@ class System:
     def repository(self, name: str, base: str, key_url: str | None = None, version: str | None = None) -> Repository:
         words = {**self.words, "version": version or "", "series": versions.series(version or "")}
         entry = {key: value.format(**words) for key, value in self._choose(catalog.REPOSITORIES[name]).items()}
-        url, key = (f"{base.rstrip('/')}/{entry.pop(part)}" for part in ("path", "key"))
+        url, key = (urljoin(f"{base.rstrip('/')}/", entry.pop(part)) for part in ("path", "key"))
         return Repository(name, url, key_url or key, **entry)

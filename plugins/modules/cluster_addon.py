@@ -6,7 +6,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: cluster_addon
-short_description: Install flannel or an operator
+short_description: Install flannel, an operator or the device plugin
 description:
   - Makes its privileged namespace, derives its values and installs its release as M(gpufleet.cluster.helm_release)
     does.
@@ -21,7 +21,7 @@ options:
   name:
     description: The add-on.
     type: str
-    choices: [flannel, gpu_operator, network_operator]
+    choices: [flannel, gpu_operator, network_operator, device_plugin]
     required: true
   repository:
     description: The chart repository's URL.
@@ -49,6 +49,17 @@ options:
   driver_version:
     description: The full version of the operator's driver.
     type: str
+  containerd_socket:
+    description: containerd's socket, for the operator's toolkit, if it is not in its usual place.
+    type: str
+  list_strategy:
+    description: How the device plugin names a pod's GPUs.
+    type: str
+    default: cdi-cri
+  feature_discovery:
+    description: Whether the device plugin brings it.
+    type: bool
+    default: false
   owns_nfd:
     description: Whether this operator runs Node Feature Discovery, of which a cluster has one.
     type: bool

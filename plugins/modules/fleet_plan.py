@@ -12,6 +12,14 @@ description:
   - The playbooks' own step; its options may change.
 author: The gpufleet.cluster maintainers (!UNKNOWN)
 options:
+  access:
+    description: The result of M(gpufleet.cluster.cluster_access), if it ran.
+    type: dict
+    default: {}
+  rke:
+    description: The result of M(gpufleet.cluster.rke_preflight), if it ran.
+    type: dict
+    default: {}
   upgrading:
     description: Whether drained nodes may be disturbed.
     type: bool

@@ -10,22 +10,12 @@ short_description: Prepare a host for kubeadm
 description: Sets up kernel modules and settings, turns swap off, and installs and holds kubelet, kubeadm and
   kubectl.
 author: The gpufleet.cluster maintainers (!UNKNOWN)
-extends_documentation_fragment: [gpufleet.cluster.layer]
+extends_documentation_fragment: [gpufleet.cluster.layer, gpufleet.cluster.node]
 options:
   host_names:
     description: Names and their addresses, for C(/etc/hosts).
     type: dict
     default: {}
-  firewall_ports:
-    description: Ports to open if firewalld or ufw is active, each like C(6443/tcp).
-    type: list
-    elements: str
-    default: []
-  firewall_networks:
-    description: Networks that such a firewall lets in and forwards.
-    type: list
-    elements: str
-    default: []
 """
 
 EXAMPLES = r"""
@@ -61,15 +51,14 @@ from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils.layers.base import run_layer
 from ..module_utils.layers.kubeadm_host import KubeadmHost
-from ..module_utils.module import LAYER_OPTIONS
+from ..module_utils.module import LAYER_OPTIONS, NODE_OPTIONS
 
 
 def main() -> None:
     options = {
         **LAYER_OPTIONS,
+        **NODE_OPTIONS,
         "host_names": {"type": "dict", "default": {}},
-        "firewall_ports": {"type": "list", "elements": "str", "default": []},
-        "firewall_networks": {"type": "list", "elements": "str", "default": []},
     }
     run_layer(AnsibleModule(options, supports_check_mode=True), KubeadmHost)
 

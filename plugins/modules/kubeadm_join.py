@@ -7,7 +7,7 @@ from __future__ import annotations
 DOCUMENTATION = r"""
 module: kubeadm_join
 short_description: Join a host to a cluster
-description: Makes a token that lasts 15 minutes, joins with the CA's hash pinned, and deletes the token. A
+description: Makes a token that lasts 15 minutes, joins with the CA pinned, and deletes the token. A
   host in another cluster is refused.
 author: The gpufleet.cluster maintainers (!UNKNOWN)
 options:

@@ -21,10 +21,20 @@ options:
     description: The cluster's CA certificate.
     type: str
     required: true
-  authority_hash:
-    description: The pin of its key.
+  authority_path:
+    description: Where the cluster's kubelets expect it.
     type: str
-    required: true
+    default: /etc/kubernetes/pki/ca.crt
+  cgroup_driver:
+    description: That of the kubelets' shared config.
+    type: str
+    default: systemd
+  resolver_path:
+    description: That of the kubelets' shared config.
+    type: str
+  local_proxy:
+    description: The C(image), C(port) and C(servers) of the proxy that each node runs, if any.
+    type: dict
   token:
     description: The join token.
     type: str
@@ -37,7 +47,6 @@ EXAMPLES = r"""
     node_address: 192.0.2.12
     endpoint: api.example.com:6443
     authority: "{{ certificate }}"
-    authority_hash: "{{ pin }}"
 """
 
 RETURN = r"""
@@ -57,7 +66,7 @@ disturbs:
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils.kubeadm import Registration, plan_join
+from ..module_utils.kubeadm import Invitation, Registration, plan_join
 from ..module_utils.module import REGISTRATION_OPTIONS, build, run_plan
 
 
@@ -66,11 +75,14 @@ def main() -> None:
         **REGISTRATION_OPTIONS,
         "endpoint": {"type": "str", "required": True},
         "authority": {"type": "str", "required": True},
-        "authority_hash": {"type": "str", "required": True},
+        "authority_path": {"type": "str", "default": Invitation.authority_path},
+        "cgroup_driver": {"type": "str", "default": Invitation.cgroup_driver},
+        "resolver_path": {"type": "str"},
+        "local_proxy": {"type": "dict"},
         "token": {"no_log": True, "type": "str"},
     }
     module = AnsibleModule(options, supports_check_mode=True)
-    run_plan(module, lambda host: plan_join(host, build(Registration, module.params), module.params))
+    run_plan(module, lambda host: plan_join(host, build(Registration, module.params), build(Invitation, module.params)))
 
 
 if __name__ == "__main__":

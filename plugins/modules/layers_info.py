@@ -32,6 +32,15 @@ options:
     description: Where RHEL and its kin get C(dkms) if their own sources lack it.
     type: str
     default: https://dl.fedoraproject.org/pub/epel
+  vault_repository:
+    description: Where CentOS 7 gets its own packages if its stock repositories are dead.
+    type: str
+    default: https://vault.centos.org
+  endpoints:
+    description: Names and ports that the host must be able to reach.
+    type: list
+    elements: str
+    default: []
   disturb:
     description: Whether a host that is in a cluster may be disturbed. Drain it first.
     type: bool
@@ -67,8 +76,9 @@ from ..module_utils.module import LAYER_OPTIONS, DiscreetModule, running
 def main() -> None:
     options = {
         "layers": {"type": "dict", "required": True},
+        "endpoints": {"type": "list", "elements": "str", "default": []},
         "configs": {"type": "dict", "default": {}},
-        **{name: LAYER_OPTIONS[name] for name in ("proxy", "no_proxy", "disturb")},
+        **{name: LAYER_OPTIONS[name] for name in ("proxy", "no_proxy", "vault_repository", "disturb")},
         "epel_repository": {"type": "str", "default": catalog.EPEL},
     }
     module = DiscreetModule(options, supports_check_mode=True)

@@ -20,6 +20,10 @@ options:
       whose containers ask that way, as C(docker run --gpus) may.
     type: bool
     default: true
+  accept_mounts:
+    description: Lets a device plugin name a container's GPUs by mounts, as its C(volume-mounts) strategy does.
+    type: bool
+    default: false
   driver_root:
     description: Where the driver's files are, if the GPU Operator owns the driver.
     type: str

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import importlib.util
 from abc import abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -24,6 +24,12 @@ def documented_options(name: str) -> dict[str, Any]:
     source = (Path(__file__).parents[1] / "modules" / f"{name}.py").read_text()
     options = load_yaml(source.split('DOCUMENTATION = r"""')[1].split('"""')[0]).get("options", {})
     return {key: {k: v for k, v in option.items() if k != "description"} for key, option in options.items()}
+
+
+def done(steps: Sequence[str], *diffs: Mapping[str, str]) -> dict[str, Any]:
+    """The result of an action that did these steps, or in check mode would."""
+    listing = [{"prepared": "".join(f"{step}\n" for step in steps)}] if steps else []
+    return {"changed": bool(steps), "steps": list(steps), "diff": [*listing, *diffs]}
 
 
 class Action(ActionBase):
@@ -72,7 +78,29 @@ class Action(ActionBase):
             raise Refusal(f"{result.get('msg')} {result.get('module_stderr', '')}".strip())
         return result
 
+    def shell(self, script: str) -> dict[str, Any]:
+        """Needs no Python on the host, and costs a tenth of a module."""
+        with self.quiet_connection():
+            return dict(self._low_level_execute_command(script))
+
+    def send(self, path: str) -> str:
+        """Copies a file into the task's temporary folder on the host."""
+        folder = self._connection._shell.tmpdir or self._make_tmp_path()
+        return str(self._transfer_file(path, self._connection._shell.join_path(folder, Path(path).name)))
+
+    def target_variables(self, task_vars: dict[str, Any]) -> dict[str, Any]:
+        """Those of the host that the task runs on."""
+        delegate = self._task.delegate_to
+        variables: dict[str, Any] = task_vars["ansible_delegated_vars"][delegate] if delegate else task_vars
+        return variables
+
+    def progress(self, text: str) -> None:
+        self._display.display(text)
+
+    def warn(self, text: str) -> None:
+        self._display.warning(text)
+
     def warn_pending(self, result: dict[str, Any]) -> dict[str, Any]:
         for change in result.get("pending", []):
-            self._display.warning(f"Left pending, because it may stop GPU pods: {change}")
+            self.warn(f"Left pending, because it may stop GPU pods: {change}")
         return result

@@ -13,10 +13,10 @@ from ..module_utils.errors import Refusal
 
 MAX_DEPTH = 64
 MAX_ITEMS = 500_000
-_LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 
 
-class _Loader(_LOADER):  # type: ignore[misc,valid-type]
+class _Loader(LOADER):  # type: ignore[misc,valid-type]
     """Reads dates and a lone `=`, which CRDs hold, as the text that Kubernetes takes them for."""
 
 

@@ -14,11 +14,14 @@ import testinfra
 import yaml
 
 from . import site
-from .host import Host
+from .host import RUNC, Host
 from .layout import CHECKOUT, INVENTORY, SSH_CONFIG, STATE, run
 
 # What merely logging in and running a module leaves behind.
 NOISE = re.compile(r"^(tmp|var/(tmp|log|lib/(etcd|systemd|wtmpdb|lastlog|sudo)))/|/\.ansible/|__pycache__|sqlite-")
+
+
+PATIENCE = 900
 
 
 @dataclass
@@ -35,7 +38,8 @@ class Run:
 
     def module_calls(self, host):
         """Counted at the SSH connection, so those of action plugins count too. Needs -vvv."""
-        return len(re.findall(rf"(?m)^<{re.escape(host.address)}> SSH: EXEC .*/usr/bin/python3", self.output))
+        calls = re.findall(rf"(?m)^<{re.escape(host.address)}> SSH: EXEC .*/bin/python3.*", self.output)
+        return sum("gpufleet-python" not in call for call in calls)
 
     def succeeded(self):
         assert self.status == 0, self.output[-6000:]
@@ -87,7 +91,15 @@ def start(*arguments, playbook="site.yml", inventory=None, variables=None, helm=
 
 def play(*arguments, **options):
     process = start(*arguments, **options)
-    output = process.communicate()[0]
+    return finish(process)
+
+
+def finish(process):
+    try:
+        output = process.communicate(timeout=PATIENCE)[0]
+    except subprocess.TimeoutExpired:
+        kill(process)
+        output = process.communicate()[0]
     return Run(process.returncode, output)
 
 
@@ -124,6 +136,10 @@ def task(module, options, *arguments, on="localhost", **more):
 
 def kubectl(*arguments, **options):
     return run("kubectl", *arguments, env=site.environment(), **options)
+
+
+def shell(script):
+    return run("sh", "-ec", script, env=site.environment())
 
 
 def get(*arguments):
@@ -164,6 +180,13 @@ def rewire(name, change):
     change(profile)
     machine.shell("cat >/etc/lab/hardware.json", input=json.dumps(profile))
     machine.shell("rm -f /sys/bus/pci/devices/*; modprobe overlay")
+
+
+def power_off(*names):
+    for name in names:
+        host(name).shell("touch /etc/lab/stay-off")
+        run(*RUNC, "kill", host(name).id, "KILL")
+    site.drop_connections()
 
 
 def spares(*names, **variables):

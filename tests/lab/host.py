@@ -28,7 +28,7 @@ disabled_plugins = ["io.containerd.grpc.v1.cri"]
 [plugins."io.containerd.grpc.v1.cri"]
   restrict_oom_score_adj = true # these hosts lack CAP_SYS_RESOURCE
 """
-SSH_SERVER = "AuthorizedKeysFile /etc/ssh/authorized_keys\nHostKey /etc/ssh/lab_key\n"
+SSH_SERVER = "AuthorizedKeysFile /etc/ssh/authorized_keys .ssh/authorized_keys\nHostKey /etc/ssh/lab_key\n"
 SYSTEMS = yaml.safe_load((SOURCE / "systems.yml").read_text())
 
 
@@ -69,7 +69,7 @@ class Host:
         write(files / "etc/apt/sources.list", f"deb [signed-by=/etc/apt/debian.gpg] {MIRROR}/debian trixie main\n")
         (files / "etc/apt/debian.gpg").write_bytes(archive_key)
         for path, text in SYSTEMS[self.system].items() if not self.real_kernel else []:
-            write(files / path, text.replace("@MIRROR@", MIRROR))
+            write(files / path, text.replace("@MIRROR@", MIRROR), 0o755 if text.startswith("#!") else 0o644)
         write(files / "etc/containerd/config.toml", CONTAINERD_CONFIG)
         write(files / "etc/lab/hardware.json", json.dumps(profiles.load(self.profile)))
         for name in ("work", "root", *PLAIN_FOLDERS):
@@ -94,7 +94,8 @@ class Host:
         next(mount for mount in spec["mounts"] if mount["type"] == "cgroup")["options"].remove("ro")
         binds = [(self.folder / name, f"/var/lib/{name}", "rw") for name in PLAIN_FOLDERS]
         spec["mounts"].append({"destination": "/run", "type": "tmpfs", "source": "tmpfs", "options": ["mode=755"]})
-        for source, target, access in [*binds, (SOURCE / "standins", "/opt/lab", "ro")]:
+        shared = {"lab": SOURCE / "standins", "programs": STATE / "programs", "unpacked": STATE / "unpacked"}
+        for source, target, access in [*binds, *((path, f"/opt/{name}", "ro") for name, path in shared.items())]:
             bind = {"source": str(source), "destination": target, "type": "bind", "options": ["rbind", access]}
             spec["mounts"].append(bind)
         spec["linux"].update(

@@ -6,6 +6,8 @@ import yaml
 
 from .layout import INVENTORY, KUBERNETES, MIRROR, REGISTRY, SSH_CONFIG, STATE, write
 
+REGISTRIES = ("registry.k8s.io", "nvcr.io", "ghcr.io", "docker.io")
+TARBALLS = {"@MLNX_SHA256@": "mlnx/*ubuntu*.tgz", "@PYTHON_SHA256@": "python/*.tar.gz"}
 VARIABLES = {
     "ansible_user": "root",
     "ansible_ssh_common_args": f"-F {SSH_CONFIG}",
@@ -20,7 +22,13 @@ VARIABLES = {
     "flannel_repository": f"{MIRROR}/charts",
     "gpu_operator_repository": f"{MIRROR}/charts",
     "network_operator_repository": f"{MIRROR}/charts",
-    "containerd_registry_mirrors": {name: [REGISTRY] for name in ("registry.k8s.io", "nvcr.io", "ghcr.io")},
+    "device_plugin_repository": f"{MIRROR}/charts",
+    "gpufleet_vault_repository": f"{MIRROR}/vault",
+    "gpufleet_python_url": f"{MIRROR}/python/python.tar.gz",
+    "gpufleet_python_checksum": "@PYTHON_SHA256@",
+    "rke2_downloads": f"{MIRROR}/rke2",
+    "containerd_registry_mirrors": {name: [REGISTRY] for name in REGISTRIES},
+    "rke2_registry_mirrors": {name: [REGISTRY] for name in REGISTRIES},
     "gpufleet_proof_timeout": 180,
     "containerd_version": "1.7",
     "kubeadm_version": KUBERNETES.rpartition(".")[0],
@@ -40,6 +48,7 @@ def write_for(hosts, path=INVENTORY):
             groups.setdefault(group, {"hosts": {}})["hosts"][host.name] = None
     everyone = {host.name: {"ansible_host": host.address, **host.vars} for host in hosts}
     text = yaml.safe_dump({"all": {"hosts": everyone, "vars": VARIABLES, "children": groups}})
-    for tarball in STATE.glob("mirror/mlnx/*ubuntu*.tgz"):
-        text = text.replace("@MLNX_SHA256@", hashlib.sha256(tarball.read_bytes()).hexdigest())
+    for mark, pattern in TARBALLS.items():
+        for tarball in STATE.glob(f"mirror/{pattern}"):
+            text = text.replace(mark, hashlib.sha256(tarball.read_bytes()).hexdigest())
     write(path, text)

@@ -69,6 +69,23 @@
         touch /etc/dnf/plugins/versionlock.list
     - *opensm
 
+- path: vault/7.9.2009/os/x86_64
+  format: rpm
+  key: vault/RPM-GPG-KEY-CentOS-7
+  versions: ["1-1"]
+  packages:
+    - {name: bash, control: {Provides: /bin/sh}}
+    - name: iptables
+    - name: yum-plugin-versionlock
+      postinst: mkdir -p /etc/yum/pluginconf.d; touch /etc/yum/pluginconf.d/versionlock.list
+
+- path: vault/7.6.1810/os/x86_64
+  format: rpm
+  key: vault/RPM-GPG-KEY-CentOS-7
+  versions: ["3.10.0-957.el7"]
+  packages:
+    - {name: kernel-devel, files: {usr/lib/modules/3.10.0-957.el7.x86_64/build/Makefile: ""}}
+
 - path: epel/9/Everything/x86_64
   format: rpm
   key: epel/RPM-GPG-KEY-EPEL-9
@@ -103,6 +120,21 @@
       versions: *docker
       control: {Conflicts: docker-cli}
       copies: {usr/bin/docker: "@DEBIAN@/unpacked/docker-cli/usr/bin/docker"}
+    - &old-docker
+      name: docker-ce
+      versions: &docker-20 ["5:20.10.24~3-0~debian-trixie"]
+      control: {Depends: "containerd.io, docker-ce-cli, iptables"}
+      copies:
+        usr/sbin/dockerd: "@DOCKER@/usr/sbin/dockerd"
+        usr/sbin/docker-proxy: "@DOCKER@/usr/sbin/docker-proxy"
+        usr/lib/libdevmapper.so.1.02.1: "@DOCKER@/lib/x86_64-linux-gnu/libdevmapper.so.1.02.1"
+        usr/lib/systemd/system/docker.service: "@DOCKER@/lib/systemd/system/docker.service"
+        usr/lib/systemd/system/docker.socket: "@DOCKER@/lib/systemd/system/docker.socket"
+      postinst: ln -sf /opt/lab/bin/runc /usr/local/sbin/; groupadd --force docker; systemctl daemon-reload
+    - &old-docker-cli
+      name: docker-ce-cli
+      versions: *docker-20
+      copies: {usr/bin/docker: "@DOCKER@/usr/bin/docker"}
 
 - path: docker/ubuntu
   suite: noble
@@ -116,10 +148,22 @@
   key: docker/rhel/gpg
   versions: ["1.7.24-3.1.el9"]
   packages:
-    - name: containerd.io
+    - &containerd-rpm
+      name: containerd.io
       copies: *containerd-programs
       files: *containerd-config
       postinst: systemctl daemon-reload
+
+- path: docker/centos/7/x86_64/stable
+  format: rpm
+  key: docker/centos/gpg
+  versions: ["1.7.24-3.1.el7"]
+  packages:
+    - *containerd-rpm
+    - {<<: *old-docker, versions: ["3:20.10.24-3.el7"]}
+    - {<<: *old-docker-cli, versions: ["1:20.10.24-3.el7"]}
+    - {name: docker-ce, versions: ["3:26.1.4-1.el7"]}
+    - {name: docker-ce-cli, versions: ["1:26.1.4-1.el7"]}
 
 - path: kubernetes/v1.34/deb
   key: kubernetes/v1.34/deb/Release.key
@@ -254,7 +298,7 @@
         usr/bin/nvidia-ctk: "#!/bin/sh\nexec /opt/lab/bin/nvidia-ctk \"$@\"\n"
         usr/bin/nvidia-container-runtime: |
           #!/bin/sh
-          case " $* " in *" create "*) /usr/bin/python3 /opt/lab/toolkit.py "$@" || exit ;; esac
+          case " $* " in *" create "*) /usr/libexec/lab-python /opt/lab/toolkit.py "$@" || exit ;; esac
           exec runc "$@"
         usr/lib/systemd/system/nvidia-cdi-refresh.service: |
           [Unit]

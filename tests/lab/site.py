@@ -43,6 +43,7 @@ def up(hosts):
     open_namespace()
     STATE.mkdir(mode=0o700)
     (STATE / "programs").symlink_to(artifacts.programs)
+    (STATE / "unpacked").symlink_to(artifacts.root.parent / "unpacked")
     network = f"link add br0 address 02:00:00:00:00:fe up type bridge\naddr add {GATEWAY}/24 dev br0"
     run("ip", "-n", NAMESPACE, "-batch", "-", input=network)
     _start_mirrors(artifacts)
@@ -155,7 +156,7 @@ def environment(helm="main"):
     return {
         **outer,
         "PATH": os.pathsep.join([*map(str, folders), os.environ["PATH"]]),
-        "KUBECONFIG": str(KUBECONFIG),
+        "KUBECONFIG": os.environ.get("LAB_KUBECONFIG", str(KUBECONFIG)),
         "KUBECACHEDIR": str(STATE / "kubectl"),
         "ANSIBLE_SSH_CONTROL_PATH_DIR": str(STATE / "ssh"),
     }

@@ -30,3 +30,30 @@ rocky9:
     baseurl=@MIRROR@/rocky
     gpgcheck=1
     gpgkey=@MIRROR@/rocky/key
+centos7:
+  boot/vmlinuz-3.10.0-957.el7.x86_64: ""
+  etc/os-release: |
+    ID="centos"
+    VERSION_ID="7"
+    PRETTY_NAME="Debian, passing for CentOS 7"
+  etc/centos-release: CentOS Linux release 7.6.1810 (Core)
+  etc/rpm/macros: |
+    %_dbpath /var/lib/rpm
+  var/lib/rpm/.keep: ""
+  etc/yum.repos.d/CentOS-Base.repo: |
+    [base]
+    name=base
+    mirrorlist=http://mirrorlist.centos.org/?release=$releasever&arch=$basearch&repo=os
+    #baseurl=http://mirror.centos.org/centos/$releasever/os/$basearch/
+  usr/local/sbin/yum: |
+    #!/bin/sh
+    exec /usr/libexec/lab-python /opt/lab/yum.py "$@"
+  # What systemd 219 and its iproute2 do not know.
+  usr/local/sbin/systemd-run: |
+    #!/bin/sh
+    case " $* " in *" --wait "* | *" --collect "*) echo "unrecognized option" >&2; exit 1 ;; esac
+    exec /usr/bin/systemd-run "$@"
+  usr/local/sbin/ip: |
+    #!/bin/sh
+    case " $* " in *" -j"*) echo "Option is unknown" >&2; exit 255 ;; esac
+    exec /usr/bin/ip "$@"

@@ -13,7 +13,7 @@ def test_an_init_that_was_cut_short_is_finished_and_the_one_host_takes_workloads
     process = lab.start(base=base)
     lab.until((host.folder / "upper/etc/kubernetes/manifests/kube-apiserver.yaml").exists, 240)
     lab.kill(process)
-    host.shell("systemctl stop gpufleet-kubeadm-init; test ! -e /var/lib/gpufleet/cluster.json")
+    host.shell("systemctl stop 'gpufleet-kubeadm-init-*'; test ! -e /var/lib/gpufleet/cluster.json")
     assert lab.play(base=base).succeeded().says(r"solo-1 yes \S+ \S+ 1/1 - passed")
     node = lab.get("node", "solo-1", f"--kubeconfig={base.parent}/.gpufleet/solo.kubeconfig")
     assert "taints" not in node["spec"]

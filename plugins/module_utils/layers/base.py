@@ -9,7 +9,7 @@ from typing import ClassVar
 
 from ansible.module_utils.basic import AnsibleModule
 
-from .. import versions
+from .. import catalog, versions
 from ..errors import Refusal
 from ..host import Host
 from ..module import build, run_plan
@@ -30,9 +30,14 @@ class Layer(ABC):
     repository: str = ""
     key_url: str | None = None
     packages: Sequence[str] = ()
+    epel_repository: str = catalog.EPEL
+    vault_repository: str = catalog.CENTOS_VAULT
 
     @abstractmethod
     def plan(self, host: Host) -> Plan: ...
+
+    def packages_of(self, host: Host) -> Packages:
+        return Packages(host, self.epel_repository, self.vault_repository)
 
     def choose(self, installed: str | None, default: str | None) -> str | None:
         return versions.choose(self.version, installed, self.peer_versions, default)

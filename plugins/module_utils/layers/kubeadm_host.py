@@ -1,34 +1,22 @@
-"""What kubeadm asks of a host: kernel settings, no swap, a way to the control plane, and its packages."""
+"""What kubeadm asks of a host: a way to the control plane, and its packages."""
 
 from __future__ import annotations
 
-import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import partial
 
-from .. import catalog, files, firewall, kernel, occupancy, services, versions
+from .. import catalog, files, occupancy, services, versions
 from ..errors import Refusal
 from ..files import MARK
 from ..host import Host
-from ..packages import Packages, PackageSet
-from ..steps import Disturbs, Plan, Step
+from ..packages import PackageSet
+from ..steps import Plan
 from ..systems import System
-from .base import Layer
+from .node import NodeLayer, turn_swap_off
 
-MODULES = ["overlay", "br_netfilter"]
-SETTINGS = {
-    "net.ipv4.ip_forward": 1,
-    "net.bridge.bridge-nf-call-iptables": 1,
-    # The device plugins and NFD run out of the default 128.
-    "fs.inotify.max_user_instances": 8192,
-}
 # cloud-init writes /etc/hosts afresh from this at every boot, where it is told to manage it.
 CLOUD_INIT_HOSTS = "/etc/cloud/templates/hosts.{}.tmpl"
-
-
-def without_swap(fstab: str) -> str:
-    return re.sub(r"(?m)^(?=[ \t]*[^#\s]\S*[ \t]+\S+[ \t]+swap\b)", f"{MARK}: ", fstab)
 
 
 def with_host_names(names: Mapping[str, str], hosts: str) -> str:
@@ -41,26 +29,22 @@ def with_host_names(names: Mapping[str, str], hosts: str) -> str:
 
 
 @dataclass(frozen=True)
-class KubeadmHost(Layer):
+class KubeadmHost(NodeLayer):
     role = "kubeadm"
 
     host_names: Mapping[str, str] = field(default_factory=dict)
-    firewall_ports: Sequence[str] = ()
-    firewall_networks: Sequence[str] = ()
 
     def plan(self, host: Host) -> Plan:
-        steps = kernel.load_at_boot(host, "kubernetes", MODULES) + kernel.load_now(host, MODULES)
-        steps += kernel.raise_settings(host, "kubernetes", SETTINGS)
-        steps += firewall.open_up(host, self.firewall_ports, self.firewall_networks)
+        steps = self.prepare(host)
         template = CLOUD_INIT_HOSTS.format("debian" if System(host.system).format == "deb" else "redhat")
         for path in ["/etc/hosts", *filter(host.exists, [template])] if self.host_names else []:
             steps += files.edit_file(host, path, partial(with_host_names, self.host_names))
         plan = self._install(host)
-        plan.steps = steps + _turn_swap_off(host) + plan.steps + services.enable(host, "kubelet", start=False)
+        plan.steps = steps + turn_swap_off(host) + plan.steps + services.enable(host, "kubelet", start=False)
         return plan
 
     def _install(self, host: Host) -> Plan:
-        packages = Packages(host)
+        packages = self.packages_of(host)
         names = self.names(packages, self.role)
         installed = packages.version_of(names)
         joined = occupancy.cluster_membership(host)
@@ -74,16 +58,3 @@ class KubeadmHost(Layer):
         version = self.choose(keep, catalog.DEFAULT_VERSIONS["kubernetes"])
         vendor = self.vendor(packages, version)
         return packages.plan(PackageSet(self.role, names, version, vendor, family=catalog.FAMILIES[self.role]))
-
-
-def _turn_swap_off(host: Host) -> list[Step]:
-    steps = files.edit_file(host, "/etc/fstab", without_swap)
-    if len(host.peek("/proc/swaps").splitlines()) > 1:
-
-        def apply() -> None:
-            # Swap also comes from generators and units that fstab does not know.
-            host.run("systemctl", "mask", "--no-reload", "swap.target")
-            host.run("swapoff", "--all")
-
-        steps.append(Step("turn swap off", apply, Disturbs.RESTART))
-    return steps

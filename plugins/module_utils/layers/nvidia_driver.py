@@ -51,7 +51,6 @@ class NvidiaDriver(Layer):
 
     modules: str = "auto"
     gpudirect: str = "none"
-    epel_repository: str = catalog.EPEL
 
     def plan(self, host: Host) -> Plan:
         found = survey.take(host, [], {}, live=False)
@@ -59,7 +58,7 @@ class NvidiaDriver(Layer):
             raise Refusal("no NVIDIA GPU is on its PCI bus. Check `lspci -d 10de:`, or take the host out of gpu_nodes.")
         if self.source == "operator":
             return self._leave_to_operator(host, found)
-        packages, installed = Packages(host, self.epel_repository), survey.installed_version(host, self.role)
+        packages, installed = self.packages_of(host), survey.installed_version(host, self.role)
         choice = self._choose(host, packages, found.gpus, installed)
         plan = Plan(version=installed)
         if self.source != "preinstalled":
@@ -74,7 +73,7 @@ class NvidiaDriver(Layer):
     def _leave_to_operator(self, host: Host, found: Survey) -> Plan:
         if not found.membership:
             # Its container fetches them when it starts, and crashes without.
-            packages = Packages(host)
+            packages = self.packages_of(host)
             packages.require(packages.headers(dkms.kernels(host)))
         return Plan(_block_nouveau(host), ["nouveau holds the GPUs"] * kernel.is_loaded(host, "nouveau"))
 
@@ -88,7 +87,7 @@ class NvidiaDriver(Layer):
                 raise Refusal(f"its driver has the {present} modules and needs the {allowed[0]} ones. Replace it.")
             return Choice(installed, present, kept=True)
         usable = installed if installed and gpu_models.can_run(installed, gpus) else None
-        default: str | None = catalog.DEFAULT_VERSIONS[self.role]
+        default: str | None = catalog.LAST_DRIVER_BRANCHES.get(packages.system.id, catalog.DEFAULT_VERSIONS[self.role])
         peers = [peer for peer in self.peer_versions if gpu_models.can_run(peer, gpus)]
         # A peer's ancient driver is a fact of that host, not the fleet's choice.
         peers = [peer for peer in peers if not versions.is_legacy_driver(peer)]

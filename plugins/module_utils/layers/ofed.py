@@ -30,10 +30,9 @@ class Ofed(Layer):
     add_kernel_support: bool | None = None
     update_firmware: bool = False
     subnet_manager: bool = False
-    epel_repository: str = catalog.EPEL
 
     def plan(self, host: Host) -> Plan:
-        packages, vendor_stack = Packages(host, self.epel_repository), mlnx_ofed.installed_version(host)
+        packages, vendor_stack = self.packages_of(host), mlnx_ofed.installed_version(host)
         plan, replacing = Plan(), False
         if self.source == "doca" and (self.version or not vendor_stack or self._doca_version(packages)):
             plan, replacing = self._doca(host, packages)
@@ -124,7 +123,7 @@ class Ofed(Layer):
 
     def _run_installer(self, host: Host, tarball: mlnx_ofed.Tarball, options: list[str]) -> None:
         family = catalog.FAMILIES["doca"]
-        packages = Packages(host)
+        packages = self.packages_of(host)
         held = [name for name in packages.members(family, None) if packages.installed[name].held]
 
         def begin() -> None:
@@ -134,7 +133,7 @@ class Ofed(Layer):
 
         mlnx_ofed.install(host, tarball, options, {**self._environment(), **proxy_environment()}, begin)
         host.remove(UNFINISHED_TARBALL)
-        for step in Packages(host).plan(PackageSet(self.role, family=family)).steps:
+        for step in self.packages_of(host).plan(PackageSet(self.role, family=family)).steps:
             step.apply()
 
 

@@ -8,7 +8,7 @@ from typing import ClassVar
 
 from .. import catalog, containerd_service, docker_service, files, services, survey, versions
 from ..host import Host
-from ..packages import Packages, PackageSet
+from ..packages import PackageSet
 from ..steps import Plan
 from .base import Layer
 
@@ -26,7 +26,9 @@ class Runtime(Layer):
         plan = self._install(host)
         restart = (docker_service if self.role == "docker" else containerd_service).restart(host)
         drop_in = f"/etc/systemd/system/{self.role}.service.d/gpufleet.conf"
-        writes = files.own_file(host, drop_in, self._unit_settings(), restart, 0o600)
+        writes = files.own_file(
+            host, drop_in, unit_settings(self.unlimited_locked_memory, self.proxy, self.no_proxy), restart, 0o600
+        )
         plan.steps += services.enable(host, self.role, start=True) + writes + files.follow_up(host, restart, writes)
         return plan
 
@@ -35,7 +37,7 @@ class Runtime(Layer):
         if self.source == "preinstalled":
             self.require_preinstalled(installed)
             return Plan(version=installed)
-        packages = Packages(host)
+        packages = self.packages_of(host)
         names, family = self.names(packages, f"{self.role}/{self.source}"), catalog.FAMILIES.get(self.role, "")
         if installed and versions.matches(installed, self.version) and not packages.version_of(names):
             known = [
@@ -54,13 +56,6 @@ class Runtime(Layer):
             PackageSet(self.role, names, version, vendor, self.companions, family=family, may_replace=replace)
         )
 
-    def _unit_settings(self) -> str | None:
-        lines = ["LimitMEMLOCK=infinity"] if self.unlimited_locked_memory else []
-        if self.proxy:
-            variables = {"HTTP_PROXY": self.proxy, "HTTPS_PROXY": self.proxy, "NO_PROXY": ",".join(self.no_proxy)}
-            lines += [f'Environment="{name}={_unit_text(value)}"' for name, value in variables.items()]
-        return "\n".join(["[Service]", *lines, ""]) if lines else None
-
 
 class Containerd(Runtime):
     role = "containerd"
@@ -69,6 +64,16 @@ class Containerd(Runtime):
 class Docker(Runtime):
     role = "docker"
     companions = ("containerd.io",)
+
+
+def unit_settings(
+    unlimited_locked_memory: bool, proxy: str | None, no_proxy: Sequence[str], prefix: str = ""
+) -> str | None:
+    lines = ["LimitMEMLOCK=infinity"] if unlimited_locked_memory else []
+    if proxy:
+        variables = {"HTTP_PROXY": proxy, "HTTPS_PROXY": proxy, "NO_PROXY": ",".join(no_proxy)}
+        lines += [f'Environment="{prefix}{name}={_unit_text(value)}"' for name, value in variables.items()]
+    return "\n".join(["[Service]", *lines, ""]) if lines else None
 
 
 def _unit_text(value: str) -> str:

@@ -8,7 +8,7 @@ from functools import partial
 
 from .. import catalog, files, kernel, services, survey, versions
 from ..host import Host
-from ..packages import Packages, PackageSet
+from ..packages import PackageSet
 from ..steps import Plan, Step
 from .base import Layer
 
@@ -48,7 +48,7 @@ class Toolkit(Layer):
         return plan
 
     def _install(self, host: Host) -> Plan:
-        packages = Packages(host)
+        packages = self.packages_of(host)
         names = self.names(packages, self.role)
         installed = packages.version_of(names)
         if self.source == "preinstalled":

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import io
 import os
 import platform
@@ -15,6 +14,7 @@ from pathlib import Path
 
 from ...module_utils.errors import Refusal, tail
 from ...module_utils.host import Host
+from ..downloads import verified_download
 from .api import scratch_folder
 
 DOWNLOADS = "https://get.helm.sh"
@@ -41,12 +41,7 @@ def locate(downloads: str, *, check_mode: bool) -> str:
 
 
 def fetch(url: str, checksum: str, member: str, target: Path) -> None:
-    try:
-        archive = Host().download(url)
-    except OSError as error:
-        raise Refusal(f"Cannot fetch {url}: {error}. Install Helm, or set gpufleet_helm_downloads.") from None
-    if hashlib.sha256(archive).hexdigest() != checksum:
-        raise Refusal(f"{url} does not have the checksum {checksum}. Install Helm, or mend the mirror.")
+    archive = verified_download(url, checksum, "Install Helm, or check gpufleet_helm_downloads.")
     with tarfile.open(fileobj=io.BytesIO(archive)) as files:
         program = files.extractfile(member)
         Host().write(str(target), program.read() if program else b"", 0o755)

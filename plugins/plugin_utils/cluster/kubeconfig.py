@@ -15,11 +15,19 @@ import yaml
 
 from ...module_utils.errors import Refusal
 from ...module_utils.host import Host
+from ..action import Action
 from ..data import load_yaml
 from .api import scratch_folder
 
 FOLDER = ".gpufleet"
 OWN_ENDPOINT = "control-plane.{name}.internal:6443"
+NODE_ONLY_NAMES = ("127.0.0.1", "localhost", "lb-apiserver.kubernetes.local")
+ADMIN_FILES = {"kubeadm": "/etc/kubernetes/admin.conf", "rke2": "/etc/rancher/rke2/rke2.yaml"}
+MARK = "gpufleet-kubeconfig"
+
+
+def is_own_endpoint(endpoint: str) -> bool:
+    return bool(re.fullmatch(OWN_ENDPOINT.format(name=".+"), endpoint))
 
 
 def default_path(inventory_file: str) -> str:
@@ -54,14 +62,22 @@ def fetched_path(host: str) -> str:
     return os.path.join(scratch_folder(), f"{quote(host, safe='')}.kubeconfig")
 
 
+def fetch(action: Action, distribution: str, addresses: Sequence[str]) -> str | None:
+    """From the control plane that the action runs on. The mark sets off what a login script may print."""
+    answer = action.shell(f"echo {MARK} && cat {ADMIN_FILES[distribution]}")
+    return None if answer["rc"] else for_controller(answer["stdout"].partition(MARK)[2], addresses)
+
+
 def for_controller(admin_conf: str, addresses: Sequence[str]) -> str:
-    """Our own endpoint is a name that only the nodes know, so the first address that resolves here stands for it."""
+    """Some endpoints mean something only on the nodes. The first address that resolves here stands for those."""
     config: dict[str, Any] = load_yaml(admin_conf)
     cluster = config["clusters"][0]["cluster"]
     endpoint = urlsplit(cluster["server"])
     address = next(filter(_resolves, addresses), None)
-    if address and re.fullmatch(OWN_ENDPOINT.format(name=".+"), endpoint.netloc):
+    if address and is_own_endpoint(endpoint.netloc):
         cluster.update({"server": f"https://{address}:{endpoint.port}", "tls-server-name": endpoint.hostname})
+    elif address and endpoint.hostname in NODE_ONLY_NAMES:
+        cluster.update({"server": f"https://{address}:6443", "tls-server-name": "kubernetes"})
     return yaml.safe_dump(config)
 
 

@@ -2,20 +2,27 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from ...module_utils.errors import Refusal
 from ...module_utils.host import wait_until
-from ..data import yaml_diff
+from ..data import dig, yaml_diff
 from . import records
 from .api import Api, ApiError, Object
 
 Taint = Mapping[str, str]
 CONFLICT = 409
+REGISTRATION_SECONDS = 180
+CONTROL_PLANE = "node-role.kubernetes.io/control-plane"
+# kubeadm's labels, new and old, and RKE's.
+CONTROL_ROLES = [CONTROL_PLANE, *(f"node-role.kubernetes.io/{role}" for role in ("master", "controlplane", "etcd"))]
+HOSTNAME_LABEL = "kubernetes.io/hostname"
+GPU_LABEL, LEGACY_LABEL = "nvidia.com/gpu.present", "gpufleet.cluster/legacy-gpu"
 OPERANDS_LABEL = "nvidia.com/gpu.deploy.operands"
-# Such a node is hidden from the GPU Operator, and gets the legacy device plugin instead.
-LEGACY_LABELS = {"gpufleet.cluster/legacy-gpu": "true", OPERANDS_LABEL: "false"}
+# Such a node is hidden from the plugins that use CDI, and gets the legacy device plugin instead.
+LEGACY_LABELS = {LEGACY_LABEL: "true", OPERANDS_LABEL: "false"}
 
 
 @dataclass(frozen=True)
@@ -25,6 +32,22 @@ class WantedNode:
     taints: Sequence[Taint]
     # None keeps the record that the Node has.
     record: records.Record | None
+
+
+def is_control_plane(node: Object) -> bool:
+    return any(label in node["metadata"].get("labels", {}) for label in CONTROL_ROLES)
+
+
+def address(node: Object) -> str | None:
+    return next(
+        (entry["address"] for entry in dig(node, "status.addresses", []) if entry["type"] == "InternalIP"), None
+    )
+
+
+def addresses(node: Object) -> list[str]:
+    external = dig(node, ["metadata", "annotations", "rke.cattle.io/external-ip"])
+    known = [entry["address"] for entry in dig(node, "status.addresses", []) if entry["type"].endswith("IP")]
+    return [*known, external] if external else known
 
 
 def taint_id(taint: Taint) -> str:
@@ -76,7 +99,7 @@ def converge(api: Api | None, node: Object, wanted: WantedNode, *, disturb: bool
     if not patch:
         return []
     if api and not check_mode:
-        wait_until(lambda: _write(api, wanted, disturb), float("inf"), 0.05)
+        edit(api, wanted.name, lambda fresh: changes(fresh, wanted, disturb=disturb))
     labels = patch.get("metadata", {}).get("labels", {})
     taints = node.get("spec", {}).get("taints", [])
     before = {
@@ -91,17 +114,28 @@ def converge(api: Api | None, node: Object, wanted: WantedNode, *, disturb: bool
     return [yaml_diff(f"Node {wanted.name}", before, after)]
 
 
-def _write(api: Api, wanted: WantedNode, disturb: bool) -> bool:
-    """Taints are one list that controllers edit too, so they are written only over the version that was read."""
-    path = f"/api/v1/nodes/{wanted.name}"
-    node = api.get(path)
-    patch = changes(node, wanted, disturb=disturb)
-    if "spec" in patch and node:
-        patch.setdefault("metadata", {})["resourceVersion"] = node["metadata"]["resourceVersion"]
-    try:
-        api.patch(path, patch)
-    except ApiError as error:
-        if error.status != CONFLICT:
-            raise
-        return False
-    return True
+def edit(api: Api, name: str, change: Callable[[Object], Object]) -> None:
+    """`change` makes a merge patch. Taints are one list that controllers edit too, so it is tried until none did."""
+    path = f"/api/v1/nodes/{name}"
+
+    def attempt() -> bool:
+        node = api.get(path)
+        patch = change(node) if node else {}
+        if "taints" in patch.get("spec", {}):
+            patch.setdefault("metadata", {})["resourceVersion"] = node["metadata"]["resourceVersion"]
+        try:
+            if patch:
+                api.patch(path, patch)
+        except ApiError as error:
+            if error.status != CONFLICT:
+                raise
+            return False
+        return True
+
+    wait_until(attempt, float("inf"), 0.05)
+
+
+def await_kubelet(api: Api, name: str, advice: str) -> None:
+    """A join returns before the kubelet has reported."""
+    if not wait_until(lambda: address(api.get(f"/api/v1/nodes/{name}")), REGISTRATION_SECONDS, 0.1):
+        raise Refusal(f"The host joined, but its kubelet did not report. See {advice} on it.")

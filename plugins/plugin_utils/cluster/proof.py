@@ -11,12 +11,13 @@ from ...module_utils import health
 from ...module_utils.files import digest
 from ...module_utils.survey import Survey
 from ..data import dig
-from . import addons, pods, proof_pod, rdma_pools, records
+from . import addons, pods, proof_pod, rdma_pools, records, stacks
 from .api import Api, Object, condition, holds
 from .proof_pod import GPU
 from .records import Record
 
 PODS = f"/api/v1/namespaces/{proof_pod.NAMESPACE}/pods"
+PASSED, UNCHANGED = "passed", "read only: unchanged since its pod passed"
 ATTEMPTS, RETRY_SECONDS = 3, 3
 # Looking into a reason costs requests, so it is done only for the last one.
 Reason = Callable[[], str]
@@ -33,6 +34,7 @@ class Subject:
     rdma: bool
     changed: bool
     pending: bool
+    runtime_class: str | None = None
     offers: dict[str, int] = field(default_factory=dict)
     verbs_devices: list[str] = field(default_factory=list)
     receipt: str = ""
@@ -41,6 +43,10 @@ class Subject:
     attempts: int = 0
     not_before: float = 0
     pod: str | None = None
+
+    @property
+    def is_proven(self) -> bool:
+        return not self.faults and self.outcome in (PASSED, UNCHANGED)
 
 
 @dataclass(frozen=True)
@@ -53,13 +59,19 @@ class Images:
 class View:
     """The cluster at one moment, in a number of requests that does not grow with it."""
 
-    def __init__(self, api: Api) -> None:
+    def __init__(self, api: Api, plugin_namespaces: Sequence[str]) -> None:
         self.nodes = {node["metadata"]["name"]: node for node in api.items("/api/v1/nodes")}
         system = api.items(PODS)
         self.proof_pods = {pod["metadata"]["name"]: pod for pod in system}
         self.dns = [pod for pod in system if dig(pod, "metadata.labels.k8s-app") == "kube-dns"]
         agents = [pod for pod in system if dig(pod, "metadata.labels.k8s-app") == "kube-proxy"]
-        agents += [pod for name in addons.NAMESPACES.values() for pod in api.items(f"/api/v1/namespaces/{name}/pods")]
+        agents += [
+            pod for name in addons.OWN_NAMESPACES.values() for pod in api.items(f"/api/v1/namespaces/{name}/pods")
+        ]
+        elsewhere = set(plugin_namespaces) - {proof_pod.NAMESPACE, *addons.OWN_NAMESPACES.values()}
+        agents += filter(
+            _is_plugin, system + [pod for name in elsewhere for pod in api.items(f"/api/v1/namespaces/{name}/pods")]
+        )
         self.agents: dict[str | None, list[Object]] = defaultdict(list)
         for pod in agents:
             self.agents[pod["spec"].get("nodeName")].append(pod)
@@ -88,7 +100,9 @@ def expect(subject: Subject, node: Object, pools: Sequence[rdma_pools.Pool]) -> 
         names = {hca.name for _pool, hca in chosen}
         subject.verbs_devices = [str(hca.verbs_device) for hca in survey.hcas if hca.name in names]
         if not chosen and not subject.faults:
-            subject.faults.append("no pool of the NicClusterPolicy selects any of its HCAs. Check gpufleet_hca_roles.")
+            subject.faults.append(
+                "no pool of the shared RDMA plugin selects any of its HCAs. Check gpufleet_hca_roles."
+            )
     pools_here = sorted(resource for resource in subject.offers if resource != GPU)
     basis = digest(f"{now.encoded()} {subject.verbs_devices}")[:16]
     subject.receipt = records.encode({"pools": pools_here, "basis": basis})
@@ -98,13 +112,13 @@ class Prover:
     def __init__(self, api: Api, images: Images, *, check_mode: bool, progress: Callable[[str], None]) -> None:
         self.api, self.images, self.check_mode, self.progress = api, images, check_mode, progress
 
-    def run(self, subjects: Sequence[Subject], seconds: float) -> list[str]:
+    def run(self, subjects: Sequence[Subject], seconds: float, plugin_namespaces: Sequence[str]) -> list[str]:
         """Fills in each subject's outcome or faults, and returns the faults of the cluster as a whole."""
         started = last_word = time.monotonic()
         self._remove_pods()
         try:
             while True:
-                began, view = time.monotonic(), View(self.api)
+                began, view = time.monotonic(), View(self.api, plugin_namespaces)
                 undecided = [subject for subject in subjects if not subject.outcome and not subject.faults]
                 waiting = [(subject, reason) for subject in undecided if (reason := self._advance(subject, view))]
                 shared = self._shared_reasons(view)
@@ -145,7 +159,7 @@ class Prover:
         if lack or unready:
             return lambda: " ".join(filter(None, [lack, self._suspects(subject, agents, unready)]))
         if not subject.changed and dig(node, ["metadata", "annotations", records.PROOF]) == subject.receipt:
-            subject.outcome = "read only: unchanged since its pod passed"
+            subject.outcome = UNCHANGED
         elif self.check_mode:
             subject.outcome = "not run: check mode"
         elif any(_is_outdated_rdma_plugin(pod, view) for pod in agents):
@@ -157,13 +171,15 @@ class Prover:
     def _suspects(self, subject: Subject, agents: Sequence[Object], unready: Object | None) -> str:
         if unready:
             return pods.explain(self.api, unready)
-        plugins = [pod for pod in agents if any(word in pods.name(pod) for word in ("device-plugin", "rdma-shared"))]
+        plugins = list(filter(_is_plugin, agents))
         if plugins:
             return f"These plugin pods run, so see their logs: {', '.join(map(pods.name, plugins))}."
         operators = [addons.NAMESPACES[name] for name in ("gpu_operator", "network_operator") if subject.offers]
         troubles = [trouble for namespace in operators for trouble in pods.troubles(self.api, namespace)]
         return (
-            " ".join(["No device plugin pod is on it; see the operator's log.", *troubles[:2]])
+            " ".join(
+                ["No device plugin pod is on it; see the plugin's DaemonSet or its operator's log.", *troubles[:2]]
+            )
             if subject.offers
             else ""
         )
@@ -177,7 +193,7 @@ class Prover:
                 legacy = subject.gpu and subject.survey.has_legacy_driver
                 image = self.images.legacy_gpu if legacy else self.images.gpu if subject.gpu else self.images.plain
                 created = self.api.create(
-                    PODS, proof_pod.definition(subject.node, image, subject.offers, legacy=legacy)
+                    PODS, proof_pod.definition(subject.node, image, subject.offers, subject.runtime_class)
                 )
                 subject.pod, subject.attempts = created["metadata"]["name"], subject.attempts + 1
             return lambda: "its proof pod has not started."
@@ -189,7 +205,7 @@ class Prover:
             self.api.patch(
                 f"/api/v1/nodes/{subject.node}", {"metadata": {"annotations": {records.PROOF: subject.receipt}}}
             )
-            subject.outcome = "passed"
+            subject.outcome = PASSED
             return None
         if subject.attempts >= ATTEMPTS:
             subject.faults.append(failure)
@@ -211,6 +227,10 @@ class Prover:
         containers = [container for pod in running for container in pod["spec"]["containers"]]
         taken = sum(int(dig(one, ["resources", "limits", GPU], 0)) for one in containers)
         return taken < allocatable(node, GPU)
+
+
+def _is_plugin(pod: Object) -> bool:
+    return stacks.matches(f"{stacks.GPU_PLUGIN}|{stacks.RDMA_PLUGIN}", pod["metadata"]["name"], pod["spec"])
 
 
 def allocatable(node: Mapping[str, object], resource: str) -> int:

@@ -13,7 +13,7 @@ LABEL = "gpufleet.cluster/proof"
 SCRIPT = "command -v nvidia-smi >/dev/null && nvidia-smi -L; ls /dev/infiniband 2>/dev/null; echo finished"
 
 
-def definition(node: str, image: str, resources: Iterable[str], *, legacy: bool) -> Object:
+def definition(node: str, image: str, resources: Iterable[str], runtime_class: str | None) -> Object:
     # Through the scheduler, unlike nodeName, so that it cannot take a GPU that was just promised to a job.
     terms = [{"matchFields": [{"key": "metadata.name", "operator": "In", "values": [node]}]}]
     container = {
@@ -25,7 +25,7 @@ def definition(node: str, image: str, resources: Iterable[str], *, legacy: bool)
     return {
         "metadata": {"generateName": "gpufleet-proof-", "labels": {LABEL: "true"}},
         "spec": {
-            **({"runtimeClassName": "nvidia"} if legacy else {}),
+            **({"runtimeClassName": runtime_class} if runtime_class else {}),
             "restartPolicy": "Never",
             "automountServiceAccountToken": False,
             "terminationGracePeriodSeconds": 0,

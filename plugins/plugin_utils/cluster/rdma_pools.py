@@ -12,7 +12,8 @@ from ...module_utils import catalog
 from ...module_utils.errors import Refusal
 from .. import report
 from ..data import dig, merge
-from .api import Object
+from . import stacks
+from .api import MANAGER, Api, Object
 from .records import Record, RecordedHca
 
 RDMA_LABEL = "gpufleet.cluster/rdma"
@@ -139,3 +140,35 @@ def _driver(options: Mapping[str, Any], operator_version: str) -> Object:
 
 def pools_of(live_policy: Object) -> list[Pool]:
     return user_pools(live_policy.get("spec", {})) or []
+
+
+def live_pools(api: Api) -> list[Pool]:
+    """From the policy, or else from the ConfigMap of a shared device plugin that runs without the operator."""
+    pools = pools_of(api.get(POLICY_PATH))
+    for agent in [] if pools else stacks.agents(api):
+        maps = [dig(volume, "configMap.name") for volume in agent.pod.get("volumes", [])]
+        for name in filter(None, maps if stacks.matches("rdma-shared", agent.name, agent.pod) else []):
+            config = dig(api.get(f"/api/v1/namespaces/{agent.namespace}/configmaps/{name}"), ["data", "config.json"])
+            pools += parse(config) if config else []
+    return pools
+
+
+def is_ours(live_policy: Object) -> bool:
+    return any(entry["manager"] == MANAGER for entry in dig(live_policy, "metadata.managedFields", []))
+
+
+def extended(live_policy: Object, old: Mapping[str, Record], new: Mapping[str, Record]) -> Object:
+    """A patch that adds new nodes' interfaces to pools that we generated. Empty for any other pools."""
+    pools = pools_of(live_policy) if is_ours(live_policy) else []
+    compute = [hca for record in old.values() for hca in record.hcas if hca.role == "compute" and hca.netdev]
+    generated = all(pool.resource.removeprefix("rdma/") in POOL_NAMES.values() for pool in pools)
+    if not pools or not generated or not all(any(pool.selects(hca) for pool in pools) for hca in compute):
+        return {}
+    nodes = {name: record for name, record in {**old, **new}.items() if record.hcas}
+    config = {"configList": generate(nodes, pools[0].shares)}
+    problems = replay(parse(config), nodes, generated=True)
+    if problems:
+        raise Refusal("\n".join(report.by_cause(problems)))
+    return (
+        {} if parse(config) == pools else {"spec": {"rdmaSharedDevicePlugin": {"config": json.dumps(config, indent=2)}}}
+    )

@@ -14,6 +14,7 @@ from .api import Object
 FORMAT = 1
 HARDWARE = "gpufleet.cluster/hardware"
 MANAGED = "gpufleet.cluster/managed"
+ADDED = "gpufleet.cluster/added"
 PROOF = "gpufleet.cluster/proof"
 
 

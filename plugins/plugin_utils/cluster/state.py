@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from ...module_utils import versions
-from ..data import dig, load_yaml
-from . import addons, pods, records, tokens
+from ..data import dig
+from . import addons, admission, drain, identity, nodes, rdma_pools, records, stacks
+from .admission import Admission
 from .api import Api, Object, holds
+from .identity import Identity
 from .records import Record
+from .stacks import Stacks
 
-CONTROL_PLANE = "node-role.kubernetes.io/control-plane"
+DRIVER_LABELS = ("nvidia.com/cuda.driver-version.major", "nvidia.com/cuda.driver.major")
 
 
 @dataclass(frozen=True)
@@ -27,13 +31,27 @@ class NodeState:
         return holds(self.resource, "Ready")
 
     @property
+    def admission(self) -> Admission | None:
+        return Admission.on(self.resource)
+
+    @property
     def is_control_plane(self) -> bool:
-        return CONTROL_PLANE in self.resource["metadata"]["labels"]
+        return nodes.is_control_plane(self.resource)
 
     @property
     def address(self) -> str | None:
-        addresses = dig(self.resource, "status.addresses", [])
-        return next((entry["address"] for entry in addresses if entry["type"] == "InternalIP"), None)
+        return nodes.address(self.resource)
+
+    @property
+    def reported_versions(self) -> dict[str, str]:
+        """For a Node without our record. Only series, since others may have builds that no repository offers."""
+        runtime, _colon, version = dig(self.resource, "status.nodeInfo.containerRuntimeVersion", "").partition("://")
+        labels = self.resource["metadata"].get("labels", {})
+        found = {
+            runtime: versions.series(version),
+            "nvidia_driver": next(filter(None, map(labels.get, DRIVER_LABELS)), ""),
+        }
+        return {role: version for role, version in found.items() if version}
 
     @property
     def taint_keys(self) -> list[str]:
@@ -43,39 +61,43 @@ class NodeState:
 @dataclass(frozen=True)
 class ClusterState:
     version: str
-    authority: str
-    endpoint: str
-    pod_subnet: str
+    identity: Identity
     nodes: dict[str, NodeState] = field(default_factory=dict)
     addon_versions: dict[str, str] = field(default_factory=dict)
     nfd_owner: str | None = None
+    stacks: Stacks = field(default_factory=Stacks)
+    nic_policy: Object = field(default_factory=dict)
+
+    @property
+    def is_ours(self) -> bool:
+        return is_ours([node.resource for node in self.nodes.values()])
+
+
+def is_ours(live: Sequence[Object]) -> bool:
+    """Whether `site` built it."""
+    return any(nodes.is_control_plane(node) and records.read(node, records.MANAGED) for node in live)
 
 
 def read(api: Api, *, upgrading: bool) -> ClusterState:
-    found = tokens.discovery(api)
-    config = load_yaml(
-        dig(api.get("/api/v1/namespaces/kube-system/configmaps/kubeadm-config"), "data.ClusterConfiguration")
-    )
+    live = api.items("/api/v1/nodes")
     releases = {addon: release for addon in addons.NAMESPACES if (release := addons.installed(api, addon))}
     return ClusterState(
         version=versions.upstream(api.get("/version")["gitVersion"]),
-        authority=found["authority"],
-        endpoint=found["endpoint"],
-        pod_subnet=dig(config, "networking.podSubnet"),
+        identity=identity.read(api, live),
         nodes={
-            node["metadata"]["name"]: NodeState(node, upgrading and _is_drained(api, node))
-            for node in api.items("/api/v1/nodes")
+            node["metadata"]["name"]: NodeState(node, (upgrading or admission.is_held(node)) and _is_drained(api, node))
+            for node in live
         },
         addon_versions={addon: versions.upstream(release.version) for addon, release in releases.items()},
         nfd_owner=next((addon for addon, release in releases.items() if dig(release.values, "nfd.enabled")), None),
+        stacks=stacks.find(stacks.agents(api), api.items(stacks.CLUSTER_POLICIES), live),
+        nic_policy=api.get(rdma_pools.POLICY_PATH),
     )
 
 
 def _is_drained(api: Api, node: Object) -> bool:
     """The add-ons' own pods tolerate a cordon, so they may have come back."""
-    if not node["spec"].get("unschedulable"):
-        return False
-    running = api.items("/api/v1/pods", fieldSelector=f"spec.nodeName={node['metadata']['name']},{pods.UNFINISHED}")
-    return not any(
-        pods.is_workload(pod) for pod in running if pod["metadata"]["namespace"] not in addons.NAMESPACES.values()
+    running = drain.workloads(api, node["metadata"]["name"]) if node["spec"].get("unschedulable") else None
+    return running is not None and all(
+        pod["metadata"]["namespace"] in addons.OWN_NAMESPACES.values() for pod in running
     )

@@ -53,7 +53,9 @@ def _columns(node: Object) -> tuple[str, ...]:
     )
 
 
-def pending(changes: Mapping[str, Sequence[str]], hosts: Mapping[str, Any], inventories: Sequence[str]) -> list[str]:
+def pending(
+    changes: Mapping[str, Sequence[str]], hosts: Mapping[str, Any], inventories: Sequence[str], again: str
+) -> list[str]:
     lines = [f"- {line}" for line in report.by_cause(changes)]
     if not lines:
         return []
@@ -65,7 +67,7 @@ def pending(changes: Mapping[str, Sequence[str]], hosts: Mapping[str, Any], inve
     names = " ".join(hosts[host]["node_name"] for host in chosen if hosts[host]["joined"])
     playbook = shlex.join(["ansible-playbook", *(word for source in inventories for word in ("-i", source))])
     if not names:
-        return ["These changes are pending:", *lines, f"Then run `{playbook} gpufleet.cluster.site` again."]
+        return ["These changes are pending:", *lines, f"Then run `{playbook} gpufleet.cluster.{again}` again."]
     return [
         "These changes are pending:",
         *lines,

@@ -19,8 +19,9 @@ def edit(path: str, texts: Mapping[str, str], driver_version: str | None, option
     if options["isolate"] or file.get(BY_VARIABLE) is False:
         file.set(BY_VARIABLE, not options["isolate"])
     # Without CDI the device plugin names a pod's GPUs by a mount, which no image can make.
-    if options["isolate"] and bool(file.get(BY_MOUNT)) != legacy:
-        file.set(BY_MOUNT, legacy)
+    by_mount = legacy or options["accept_mounts"]
+    if (options["isolate"] or by_mount) and bool(file.get(BY_MOUNT)) != by_mount:
+        file.set(BY_MOUNT, by_mount)
     if legacy:
         file.set(MODE, "legacy")
     if options["driver_root"]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from ...module_utils import versions
@@ -27,6 +27,12 @@ def check(found: Mapping[str, str]) -> tuple[list[str], list[str]]:
                 text = f"{name} {found[name]} {verdict}{others}{because}. {fix}"
                 (problems if rule.get("fails") else warnings).append(text)
     return problems, warnings
+
+
+def check_docker(version: str | None, accepted: Sequence[str]) -> list[str]:
+    if not version or not accepted or any(versions.matches(version, series) for series in accepted):
+        return []
+    return [f'this RKE refuses Docker {version}. Set docker_version: "{accepted[0]}", with docker_source: docker.']
 
 
 def _words(span: str) -> str:

@@ -2,10 +2,6 @@
 # A rule applies where everything under `when` is present and within its span, and is broken where something under
 # `needs` is outside all of its spans. A span is a series, or `low..high` with either end left out.
 # `fails` marks sets that are known not to work; the others are only outside the vendor's support.
-- when: {}
-  needs: {kubeadm: ["1.31.."]}
-  fails: true
-  because: only kubeadm's v1beta4 config is written
 - when: {cgroup: "1"}
   needs: {kubeadm: ["..1.34"]}
   fails: true

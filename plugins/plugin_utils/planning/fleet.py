@@ -20,6 +20,12 @@ Findings = Iterator[tuple[str, str]]
 class Fleet:
     members: Sequence[Member]
     cluster: ClusterState | None
+    # Whether the members are only some hosts of a cluster that is not ours to build.
+    adding: bool = False
+
+    @property
+    def distribution(self) -> str:
+        return str(self.settings["gpufleet_distribution"])
 
     @property
     def control_planes(self) -> list[Member]:

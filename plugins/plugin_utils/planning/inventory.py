@@ -3,15 +3,14 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from ...module_utils.errors import Refusal
 from ...module_utils.survey import Survey
-from ..cluster.nodes import OPERANDS_LABEL
+from ..cluster.nodes import CONTROL_PLANE, OPERANDS_LABEL
 from ..cluster.rdma_pools import RDMA_LABEL
-from ..cluster.state import CONTROL_PLANE
 from . import settings
 from .settings import Settings
 
@@ -28,10 +27,25 @@ class Member:
     settings: Settings
     # None for a host that is outside the limit or unreachable.
     survey: Survey | None = None
+    ssh_address: str = ""
+    ssh_port: str = "22"
+    # The name that its Node has, or that RKE will give it.
+    known_as: str | None = None
 
     @property
     def node_name(self) -> str:
-        return str(self.settings.given.get("kubeadm_node_name", self.name)).lower()
+        return str(self.known_as or self.settings.given.get("kubeadm_node_name", self.name)).lower()
+
+    @property
+    def aliases(self) -> set[str]:
+        names = [
+            self.name,
+            self.node_name,
+            self.ssh_address,
+            self.node_address,
+            *(self.survey.addresses if self.survey else []),
+        ]
+        return {name.lower() for name in names if name}
 
     @property
     def control_plane(self) -> bool:
@@ -93,13 +107,22 @@ def survey_of(variables: Mapping[str, Any]) -> Survey:
     return Survey.from_facts(variables["ansible_facts"]["gpufleet"])
 
 
-def load(task_vars: Mapping[str, Any]) -> list[Member]:
+def member(task_vars: Mapping[str, Any], name: str, groups: Collection[str] = (), *, surveyed: bool = False) -> Member:
+    variables = task_vars["hostvars"][name]
+    survey = survey_of(variables) if surveyed else None
+    login = (str(variables.get("ansible_host", name)), str(variables.get("ansible_port") or 22))
+    return Member(str(name), frozenset(groups), settings.read(variables), survey, *login)
+
+
+def load(task_vars: Mapping[str, Any], *, adding: bool = False, surveyed: bool = True) -> list[Member]:
+    """A run that adds hosts knows only those in its play, and takes each for a worker."""
     groups = {group: set(task_vars["groups"].get(group, [])) for group in GROUPS}
     in_play, members = set(task_vars["ansible_play_hosts"]), []
     for name in task_vars["groups"]["all"]:
-        mine = frozenset(group for group in GROUPS if name in groups[group])
+        mine = {group for group in GROUPS if name in groups[group]}
+        if adding:
+            is_candidate = name in in_play and mine & {"gpu_nodes", "rdma_nodes"} and "kube_control_plane" not in mine
+            mine = {*mine, "kube_node"} if is_candidate else set()
         if mine:
-            variables = task_vars["hostvars"][name]
-            survey = survey_of(variables) if name in in_play else None
-            members.append(Member(str(name), mine, settings.read(variables), survey))
+            members.append(member(task_vars, name, mine, surveyed=surveyed and name in in_play))
     return members

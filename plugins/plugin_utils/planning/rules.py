@@ -22,14 +22,23 @@ CLUSTER_WIDE = [
     *(name for addon in (*addons.NAMESPACES, "legacy_device_plugin") for name in ROLE_SPECS[addon]),
     *(f"kubeadm_{name}" for name in ("version", *ClusterSettings.__annotations__)),
 ]
+NEW_CLUSTER_FLOOR = "1.31"
 DNS_NAME = r"[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?(\.[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?)*"
 
 
-def groups(fleet: Fleet) -> Findings:
+def buildable(fleet: Fleet) -> Findings:
+    if not versions.within(fleet.settings["kubeadm_version"] or NEW_CLUSTER_FLOOR, f"{NEW_CLUSTER_FLOOR}.."):
+        yield (
+            INVENTORY,
+            f"a new cluster needs kubeadm's v1beta4 config. Set kubeadm_version to {NEW_CLUSTER_FLOOR} or newer.",
+        )
     if len(fleet.control_planes) != 1:
         yield INVENTORY, f"kube_control_plane has {len(fleet.control_planes)} hosts. Put exactly one in it."
     if not any("kube_node" in member.groups for member in fleet.members):
         yield INVENTORY, "kube_node is empty, so nothing could run. Add the workers, or the control plane itself."
+
+
+def groups(fleet: Fleet) -> Findings:
     names = Counter(member.node_name for member in fleet.members)
     for member in fleet.members:
         if "kube_node" not in member.groups and (member.gpu or member.rdma):
@@ -52,8 +61,9 @@ def variables(fleet: Fleet) -> Findings:
                 found.append(
                     f"gpufleet_hca_roles gives {name} the role {role!r}. Use one of: {', '.join(topology.ROLES)}."
                 )
-        if member.settings["gpufleet_runtime"] == "docker":
-            found.append("gpufleet_runtime is docker, which kubeadm cannot use. Set it to containerd, or leave it out.")
+        runtime, usable = member.settings["gpufleet_runtime"], member.settings.derived["gpufleet_runtime"]
+        if runtime != usable:
+            found.append(f"gpufleet_runtime is {runtime}, which {fleet.distribution} cannot use. Set it to {usable}.")
         yield from ((member.name, problem) for problem in found)
     shared = fleet.settings
     for name in CLUSTER_WIDE:
@@ -67,7 +77,7 @@ def variables(fleet: Fleet) -> Findings:
 
 def networks(fleet: Fleet) -> Findings:
     subnets = {}
-    for name in ("kubeadm_pod_subnet", "kubeadm_service_subnet"):
+    for name in () if fleet.adding else ("kubeadm_pod_subnet", "kubeadm_service_subnet"):
         try:
             subnets[name] = ipaddress.IPv4Network(fleet.settings[name])
         except ValueError as error:
@@ -81,7 +91,7 @@ def networks(fleet: Fleet) -> Findings:
     addresses = Counter(member.node_address for member, _survey in fleet.surveyed_nodes)
     for member, survey in fleet.surveyed_nodes:
         address = member.node_address
-        if not survey.default_interface and not fleet.settings["flannel_values"]:
+        if not survey.default_interface and not fleet.settings["flannel_values"] and not fleet.adding:
             yield member.name, "it has no default route, which flannel follows. Add one."
         elif address not in survey.addresses:
             yield (
@@ -131,19 +141,21 @@ def pools(fleet: Fleet) -> Findings:
 def belonging(fleet: Fleet) -> Findings:
     cluster = fleet.cluster
     for member, survey in fleet.surveyed_nodes:
-        ours = bool(cluster) and survey.cluster_authority == getattr(cluster, "authority", None)
+        ours = cluster is not None and survey.cluster_authority == cluster.identity.authority.strip()
         built_here = bool(survey.built_cluster) or survey.unfinished_init
         node = cluster.nodes.get(member.node_name) if cluster else None
         if member.control_plane and built_here and (ours or not cluster):
             continue
         if (survey.membership or survey.cluster_authority) and (not ours or member.control_plane):
             fix = "Take it out of the inventory, or remove it from that cluster; it is never reset here."
-            yield member.name, f"it belongs to another {survey.membership or 'kubeadm'} cluster. {fix}"
+            yield member.name, f"it belongs to another {survey.membership or fleet.distribution} cluster. {fix}"
         elif member.control_plane and cluster:
             yield (
                 member.name,
                 "the kubeconfig leads to a live cluster that this host is not in. Check gpufleet_kubeconfig.",
             )
+        elif node and fleet.adding and not node.admission:
+            yield member.name, f"it would become the Node {member.node_name}, which exists. Check its name and address."
         elif node and node.ready and not survey.membership:
             yield member.name, "the cluster has a Ready node of this name, and it is another machine. Rename this one."
     for member in fleet.control_planes:
@@ -166,4 +178,5 @@ def fixed_settings(fleet: Fleet) -> Findings:
                 )
 
 
+BUILDING = (buildable,)
 ALL = (groups, variables, networks, hardware, pools, belonging, fixed_settings)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Callable
 from functools import cache
 
 from ...module_utils import catalog, versions
@@ -10,6 +11,7 @@ from ...module_utils.gpu_models import check_branch
 from ...module_utils.layers.mlnx_ofed import Tarball
 from ..cluster import addons
 from .fleet import INVENTORY, Findings, Fleet, refusal
+from .stack_choice import Choice
 
 
 def owners(fleet: Fleet) -> Findings:
@@ -78,4 +80,6 @@ def _tarball_problems(path: str, checksum: str) -> list[str]:
         return refusal(Tarball(path, checksum, staged=True).verify, stream) if checksum else []
 
 
-ALL = (owners, driver_images, live_reloads, host_stacks)
+def of(choice: Choice) -> list[Callable[[Fleet], Findings]]:
+    """An operator that someone else runs has settled its own driver."""
+    return [*([] if choice.gpu_is_kept else [owners]), driver_images, live_reloads, host_stacks]

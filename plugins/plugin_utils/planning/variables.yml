@@ -3,23 +3,41 @@
 # Those under `cluster` must be the same on every host.
 cluster:
   gpufleet_distribution:
-    description: The kind of cluster.
+    description: The kind of cluster. C(site) builds only kubeadm clusters.
     type: str
-    choices: [kubeadm]
+    choices: [kubeadm, rke, rke2]
     default: kubeadm
   gpufleet_runtime:
-    description: The container runtime. kubeadm cannot use Docker, so C(docker) is refused.
+    description: The container runtime, which is Docker for RKE and containerd for the others. Any other is refused.
     type: str
     choices: [containerd, docker]
-    default: containerd
   gpufleet_gpu_stack:
-    description: What offers the GPUs to Kubernetes.
+    description: What offers the GPUs to Kubernetes. By default what the cluster has; or else the operator, or the
+      standalone plugin where the cluster is too old for that.
     type: str
-    choices: [operator]
-    default: operator
+    choices: [operator, device_plugin, existing]
   gpufleet_kubeconfig:
-    description: Where the controller keeps the kubeconfig. By default C(.gpufleet/INVENTORY.kubeconfig) beside the inventory.
+    description: The kubeconfig on the controller. By default C(.gpufleet/INVENTORY.kubeconfig) beside the inventory, or
+      for a cluster that others built RKE's own, or the first control plane's.
     type: path
+  rke_config:
+    description: The RKE cluster's YAML file, with its state and kubeconfig beside it.
+    type: str
+  rke_host:
+    description: The inventory host that has O(rke_config) and runs C(rke). By default the controller.
+    type: str
+  rke_program:
+    description: The C(rke) that last ran on this cluster. A name is looked for on the PATH and beside O(rke_config).
+    type: str
+    default: rke
+  gpufleet_remove:
+    description: The hosts or Nodes that C(remove_node) removes, as a list or with commas.
+    type: list
+    elements: str
+  gpufleet_drain_timeout:
+    description: Seconds for a node's pods to be evicted.
+    type: int
+    default: 600
   gpufleet_helm_downloads:
     description: Where Helm is fetched from if the controller has none.
     type: str
@@ -74,6 +92,17 @@ host:
     description: Where RHEL and its kin get C(dkms), and nothing else, if their own sources lack it.
     type: str
     default: https://dl.fedoraproject.org/pub/epel
+  gpufleet_vault_repository:
+    description: Where CentOS 7 gets its own packages if its stock repositories are dead.
+    type: str
+    default: https://vault.centos.org
+  gpufleet_python_url:
+    description: The private Python for a host that has none of 3.9 or newer, as a C(.tar.gz) with C(bin/python3) in one
+      folder. By default python-build-standalone's 3.12.12. The controller fetches it.
+    type: str
+  gpufleet_python_checksum:
+    description: Its SHA-256, if it is not a copy of the default.
+    type: str
   gpufleet_disturb:
     description: Lets a role that is used alone disturb a node that is in a cluster. The playbooks ignore it.
     type: bool

@@ -9,6 +9,7 @@
     peer_versions: "{{ docker_peer_versions }}"
     proxy: "{{ gpufleet_proxy | default(omit) }}"
     no_proxy: "{{ gpufleet_no_proxy | default([]) }}"
+    vault_repository: "{{ gpufleet_vault_repository | default(omit) }}"
     disturb: "{{ gpufleet_disturb | default(false) }}"
 
 - name: Configure Docker

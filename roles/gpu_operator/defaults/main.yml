@@ -7,3 +7,4 @@ gpu_operator_owns_toolkit: false
 gpu_operator_driver_version: null
 gpu_operator_owns_nfd: true
 gpu_operator_tolerated_taints: []
+gpu_operator_containerd_socket: null

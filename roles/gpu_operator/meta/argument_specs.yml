@@ -39,3 +39,7 @@ argument_specs:
         type: list
         elements: str
         default: []
+      gpu_operator_containerd_socket:
+        description: containerd's socket, for the operator's toolkit, if it is not in its usual place. The playbooks
+          derive it.
+        type: str

@@ -9,6 +9,7 @@
     owns_driver: "{{ gpu_operator_owns_driver }}"
     owns_toolkit: "{{ gpu_operator_owns_toolkit }}"
     driver_version: "{{ gpu_operator_driver_version }}"
+    containerd_socket: "{{ gpu_operator_containerd_socket }}"
     owns_nfd: "{{ gpu_operator_owns_nfd }}"
     tolerated_taints: "{{ gpu_operator_tolerated_taints }}"
     downloads: "{{ gpufleet_helm_downloads | default(omit) }}"

@@ -11,4 +11,5 @@
     peer_versions: "{{ kubeadm_peer_versions }}"
     proxy: "{{ gpufleet_proxy | default(omit) }}"
     no_proxy: "{{ gpufleet_no_proxy | default([]) }}"
+    vault_repository: "{{ gpufleet_vault_repository | default(omit) }}"
     disturb: "{{ gpufleet_disturb | default(false) }}"

@@ -11,3 +11,7 @@ argument_specs:
         description: The plugin's image.
         type: str
         default: nvcr.io/nvidia/k8s-device-plugin:v0.9.0
+      legacy_device_plugin_namespace:
+        description: A namespace that allows privileged pods. The playbooks derive it.
+        type: str
+        default: gpu-operator

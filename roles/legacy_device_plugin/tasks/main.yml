@@ -5,7 +5,9 @@
     definitions:
       - apiVersion: apps/v1
         kind: DaemonSet
-        metadata: {name: legacy-device-plugin, namespace: gpu-operator}
+        metadata:
+          name: legacy-device-plugin
+          namespace: "{{ legacy_device_plugin_namespace }}"
         spec:
           selector: {matchLabels: {app: legacy-device-plugin}}
           template:

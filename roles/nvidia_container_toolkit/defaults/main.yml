@@ -8,3 +8,4 @@ nvidia_container_toolkit_peer_versions: []
 nvidia_container_toolkit_config_path: /etc/nvidia-container-runtime/config.toml
 nvidia_container_toolkit_isolate: true
 nvidia_container_toolkit_driver_root: null
+nvidia_container_toolkit_accept_mounts: false

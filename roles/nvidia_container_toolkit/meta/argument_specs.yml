@@ -43,3 +43,8 @@ argument_specs:
         description: Where the driver's files are, if the GPU Operator owns the driver. The playbooks derive
           it.
         type: str
+      nvidia_container_toolkit_accept_mounts:
+        description: Lets a device plugin name a container's GPUs by mounts, as its C(volume-mounts) strategy does.
+          The playbooks derive it.
+        type: bool
+        default: false

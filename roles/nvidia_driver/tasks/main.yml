@@ -11,5 +11,6 @@
     peer_versions: "{{ nvidia_driver_peer_versions }}"
     proxy: "{{ gpufleet_proxy | default(omit) }}"
     no_proxy: "{{ gpufleet_no_proxy | default([]) }}"
+    vault_repository: "{{ gpufleet_vault_repository | default(omit) }}"
     disturb: "{{ gpufleet_disturb | default(false) }}"
     epel_repository: "{{ gpufleet_epel_repository | default(omit) }}"

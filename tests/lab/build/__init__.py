@@ -21,8 +21,9 @@ def build():
     programs.install_system_packages()
     with ThreadPoolExecutor() as pool:
         fetching = pool.submit(programs.fetch)
+        old_docker = pool.submit(rootfs.build_old_docker)
         debian = rootfs.build()
         binaries = fetching.result()
-        apt = pool.submit(packages.build, debian, binaries)
+        apt = pool.submit(packages.build, debian, binaries, old_docker.result())
         registry = pool.submit(images.build, debian, binaries)
         return Artifacts(binaries, debian / "root", apt.result(), registry.result(), charts.build(binaries))

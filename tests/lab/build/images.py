@@ -24,6 +24,8 @@ SHELL_IMAGES = [
 ]
 # CoreDNS 1.8 predates the cache plugin's `disable` option, which kubeadm's Corefile uses.
 COREDNS = "sed '/disable /d' /etc/coredns/Corefile >/dev/shm/Corefile && exec coredns -conf /dev/shm/Corefile"
+# What the official image has built in.
+NGINX = "load_module /lib/stream.so; daemon off; pid /dev/shm/pid; error_log stderr;"
 
 
 def build(debian, programs):
@@ -58,6 +60,13 @@ def _make(folder, debian, programs):
         {f"bin/{tool}{verb}": "xtables" for tool in ("iptables", "ip6tables") for verb in ("", "-save", "-restore")},
     )
     store.image(f"kube-proxy:v{KUBERNETES}", [libc, iptables])
+    nginx = {
+        "bin/nginx": debian / "unpacked/nginx/usr/sbin/nginx",
+        "lib/stream.so": debian / "unpacked/libnginx-mod-stream/usr/lib/nginx/modules/ngx_stream_module.so",
+        **{f"etc/{name}": root / "etc" / name for name in ("passwd", "group")},
+        **_libraries(root, "libcrypt", "libpcre2-8", "libssl", "libcrypto", "libz", "libzstd"),
+    }
+    store.image("library/nginx:1.28-alpine", [libc, store.layer(nginx)], Entrypoint=["nginx", "-g", NGINX])
     for name in SHELL_IMAGES:
         store.image(name, [shell])
     for name, driver in {"cuda:12.4.1-base-ubuntu22.04": 470, "k8s/cuda-sample:vectoradd-cuda10.2": 396}.items():

@@ -1,6 +1,5 @@
-"""Signed apt and rpm repositories, laid out as the vendors' are, from `packages.yml`; and the MLNX_OFED tarballs."""
+"""Signed apt and rpm repositories, laid out as the vendors' are, from `packages.yml`; and the vendors' tarballs."""
 
-import tarfile
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -8,20 +7,20 @@ from pathlib import Path
 import yaml
 
 from ..layout import SOURCE, run
-from . import package_formats
+from . import package_formats, tarballs
 from .cache import cached
 
 DEFINITIONS = SOURCE / "packages.yml"
-INSTALLER = SOURCE / "standins/mlnxofedinstall"
 
 
-def build(debian, programs):
+def build(debian, programs, old_docker):
     def make(folder):
         text = DEFINITIONS.read_text().replace("@DEBIAN@", str(debian)).replace("@PROGRAMS@", f"{programs}/main/bin")
-        publish(folder, yaml.safe_load(text))
-        _pack_tarballs(folder / "mlnx")
+        publish(folder, yaml.safe_load(text.replace("@DOCKER@", str(old_docker))))
+        tarballs.pack(folder, debian / "root")
 
-    inputs = [Path(__file__), Path(package_formats.__file__), DEFINITIONS, INSTALLER, str(debian), str(programs)]
+    sources = [Path(__file__), Path(package_formats.__file__), Path(tarballs.__file__), DEFINITIONS, tarballs.INSTALLER]
+    inputs = [*sources, str(debian), str(programs), str(old_docker)]
     return cached("packages", inputs, make)
 
 
@@ -50,11 +49,3 @@ def _publish(folder, repository, signer):
     key = folder / repository["key"]
     key.parent.mkdir(parents=True, exist_ok=True)
     run(*signer.gpg, *([] if key.suffix == ".gpg" else ["--armor"]), "--output", key, "--export", signer.name)
-
-
-def _pack_tarballs(folder):
-    folder.mkdir()
-    for system in ("ubuntu24.04", "rhel9.6"):
-        name = f"MLNX_OFED_LINUX-24.10-1.1.4.0-{system}-x86_64"
-        with tarfile.open(folder / f"{name}.tgz", "w:gz") as archive:
-            archive.add(INSTALLER, f"{name}/mlnxofedinstall")

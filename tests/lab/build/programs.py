@@ -25,6 +25,7 @@ ENVIRONMENTS = {
         "kubernetes-helm=4.2.0",
         "coredns=1.8.4",
     ],
+    "old": ["kubernetes-server=1.17.5", "etcd=3.4.3"],
     "helm3": ["kubernetes-helm=3.19.0"],
 }
 

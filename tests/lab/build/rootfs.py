@@ -7,8 +7,8 @@ from ..layout import run, write
 from .cache import cached
 
 INSTALLED = (
-    "systemd systemd-sysv dbus openssh-server sudo python3 python3-grpcio iproute2 iptables procps kmod udev "
-    "ca-certificates rpm dnf dnf-plugins-core"
+    "systemd systemd-sysv dbus openssh-server sudo python3 python3-grpcio python3-yaml iproute2 iptables procps "
+    "kmod udev ca-certificates rpm dnf dnf-plugins-core"
 ).split()
 # Served by the lab's Debian mirror.
 OFFERED = (
@@ -16,7 +16,8 @@ OFFERED = (
 )
 # Only unpacked, as material for packages and images.
 UNPACKED = (
-    "containerd runc docker.io docker-cli containernetworking-plugins etcd-server busybox-static docker-registry"
+    "containerd runc docker.io docker-cli containernetworking-plugins etcd-server busybox-static docker-registry "
+    "nginx libnginx-mod-stream"
 ).split()
 # These would act on the machine's own kernel, or on nothing.
 MASKED = (
@@ -33,6 +34,15 @@ REPLACED = {
 
 def build():
     return cached("debian", [Path(__file__)], _make)
+
+
+def build_old_docker():
+    """Debian 12's Docker 20.10, the newest that Kubernetes 1.17 runs on."""
+
+    def make(folder):
+        run("mmdebstrap", "--variant=extract", "--include=docker.io", "bookworm", folder / "root")
+
+    return cached("docker", [Path(__file__)], make) / "root"
 
 
 def bootstrap(folder, installed, downloads, *options):
@@ -76,6 +86,8 @@ def adapt(root, stand_ins):
     run("chroot", root, "useradd", "--create-home", "--shell", "/bin/bash", "--password", "*", "ops")
     write(root / "etc/sudoers.d/ops", "ops ALL=(ALL) NOPASSWD: ALL\n", 0o440)
     write(root / "etc/machine-id", "")
+    # The stand-ins need Python also on a host that has none.
+    (root / "usr/libexec/lab-python").hardlink_to(root / "usr/bin" / (root / "usr/bin/python3").readlink())
     for program in stand_ins:
         (root / "usr/local/sbin" / program).symlink_to(f"/opt/lab/bin/{program}")
     shutil.rmtree(root / "etc/apt/sources.list.d", ignore_errors=True)

@@ -8,6 +8,7 @@ from device_plugin import field, offer, serve
 
 KIND = "k8s.device-plugin.nvidia.com/gpu"
 MOUNTS = "/var/run/nvidia-container-devices"
+STRATEGY = os.environ.get("DEVICE_LIST_STRATEGY", "envvar")
 TOOL = "/usr/bin/nvidia-smi"
 gpus = {f"GPU-{path.name[6:]}": str(path) for path in sorted(Path("/dev").glob("nvidia[0-9]*"))}
 spec = {
@@ -23,18 +24,20 @@ spec = {
 
 
 def allocate(names):
-    if os.environ.get("CDI_ENABLED") == "True":
+    if os.environ.get("CDI_ENABLED") == "True" or STRATEGY == "cdi-cri":
         return b"".join(field(5, field(1, f"{KIND}={name}")) for name in names)
-    if os.environ.get("DEVICE_LIST_STRATEGY") == "volume-mounts":
+    if STRATEGY == "volume-mounts":
         mounts = [field(2, field(1, f"{MOUNTS}/{name}") + field(2, "/dev/null")) for name in names]
         return field(1, field(1, "NVIDIA_VISIBLE_DEVICES") + field(2, MOUNTS)) + b"".join(mounts)
     return field(1, field(1, "NVIDIA_VISIBLE_DEVICES") + field(2, ",".join(names)))
 
 
-if "CDI_ENABLED" in os.environ and int(Path("/sys/module/nvidia/version").read_text().split(".")[0]) < 450:
+uses_cdi = "CDI_ENABLED" in os.environ or STRATEGY.startswith("cdi")
+if uses_cdi and int(Path("/sys/module/nvidia/version").read_text().split(".")[0]) < 450:
     raise SystemExit("undefined symbol: nvmlDeviceGetMigMode")
 if not Path("/etc/lab/mute-gpu-plugin").exists():
-    Path("/run/cdi").mkdir(exist_ok=True)
-    Path("/run/cdi/k8s.device-plugin.nvidia.com-gpu.json").write_text(json.dumps(spec))
+    if uses_cdi:
+        Path("/run/cdi").mkdir(exist_ok=True)
+        Path("/run/cdi/k8s.device-plugin.nvidia.com-gpu.json").write_text(json.dumps(spec))
     offer("nvidia.com/gpu", list(gpus), allocate)
 serve()

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from plugins.module_utils import kernel
 from plugins.module_utils.errors import Refusal
-from plugins.module_utils.layers import kubeadm_host
+from plugins.module_utils.layers import kubeadm_host, node
 from plugins.module_utils.layers.nvidia_driver import NvidiaDriver
 from plugins.module_utils.layers.ofed import Ofed
 from plugins.module_utils.layers.runtimes import Containerd
@@ -205,9 +205,9 @@ FSTAB_LINES = {
 
 @given(st.lists(st.sampled_from(sorted(FSTAB_LINES))))
 def test_only_swap_lines_are_commented_out(lines):
-    edited = kubeadm_host.without_swap("\n".join(lines))
+    edited = node.without_swap("\n".join(lines))
     assert edited == "\n".join("# gpufleet.cluster: " * FSTAB_LINES[line] + line for line in lines)
-    assert kubeadm_host.without_swap(edited) == edited
+    assert node.without_swap(edited) == edited
 
 
 @given(st.text("ab1. #\t\n"))

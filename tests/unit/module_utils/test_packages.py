@@ -21,7 +21,7 @@ def test_every_system_has_every_repository_and_package(name, version, architectu
         repository = row.repository(role, "https://base/", version="1.2.3")
         assert repository.url.startswith("https://base/") and "//" not in repository.url[8:]
     lacking = {key for key in catalog.PACKAGES if not row.packages(key, branch="580", kernel="k")}
-    assert all("distro" in key or key == "holding" for key in lacking)
+    assert all("distro" in key or key == "holding" or (key, name) == ("nvidia/open", "centos") for key in lacking)
 
 
 @pytest.mark.parametrize(

@@ -102,17 +102,16 @@ def test_secrets_stay_out_of_diffs(line):
 def test_a_host_of_another_cluster_is_neither_joined_nor_initialised(tmp_path):
     host = FakeHost(tmp_path, {**MEMBER, "etc/kubernetes/pki/ca.crt": "theirs"})
     with pytest.raises(Refusal, match="another cluster"):
-        kubeadm.plan_join(host, NODE, {"authority": "ours"})
+        kubeadm.plan_join(host, NODE, kubeadm.Invitation("api:6443", "ours"))
     with pytest.raises(Refusal, match="another cluster"):
         kubeadm.plan_init(host, NODE, CLUSTER)
-    assert kubeadm.plan_join(host, NODE, {"authority": "theirs\n"}).steps == []
+    assert kubeadm.plan_join(host, NODE, kubeadm.Invitation("api:6443", "theirs\n")).steps == []
 
 
 def test_a_join_pins_the_authority_and_keeps_the_token_off_the_command_line(tmp_path):
     host = FakeHost(tmp_path)
-    discovery = {"authority": "ca", "authority_hash": "sha256:ab", "endpoint": "api:6443", "token": "t0k3n"}
-    kubeadm.plan_join(host, NODE, discovery).steps[0].apply()
-    config = host.path("/run/gpufleet/kubeadm-join.yaml")
-    assert '"caCertHashes": ["sha256:ab"]' in config.read_text()
+    kubeadm.plan_join(host, NODE, kubeadm.Invitation("api:6443", "ca", "t0k3n")).steps[0].apply()
+    config = host.path("/run/gpufleet/kubeadm-discovery.yaml")
+    assert '"certificate-authority-data": "Y2EK"' in config.read_text()
     assert config.stat().st_mode & 0o777 == 0o600
     assert "t0k3n" not in " ".join(host.commands) + host.peek("/run/gpufleet/kubeadm-join.sh")

@@ -143,9 +143,12 @@ def test_a_registry_name_cannot_lead_out_of_the_folder():
 
 
 def test_the_toolkit_ignores_the_variable_and_keeps_its_comments():
-    text = toolkit.edit("f", {"f": "#a = 1\nb = 2\n\n[cli]\nc = 3\n"}, "580.1", {"isolate": True, "driver_root": None})[
-        "f"
-    ]
+    text = toolkit.edit(
+        "f",
+        {"f": "#a = 1\nb = 2\n\n[cli]\nc = 3\n"},
+        "580.1",
+        {"isolate": True, "driver_root": None, "accept_mounts": False},
+    )["f"]
     assert tomllib.loads(text) == {
         "accept-nvidia-visible-devices-envvar-when-unprivileged": False,
         "b": 2,

@@ -1,0 +1,3 @@
+---
+- name: Add GPU nodes
+  ansible.builtin.import_playbook: playbooks/add_gpu_node.yml

@@ -1,0 +1,5 @@
+---
+- name: Add GPU nodes to a cluster that exists
+  ansible.builtin.import_playbook: plays/converge.yml
+  vars:
+    _gpufleet_goal: add

@@ -1,0 +1,9 @@
+---
+- name: Plan
+  ansible.builtin.import_playbook: preflight.yml
+
+- name: Prepare the hosts
+  ansible.builtin.import_playbook: hosts.yml
+
+- name: Build and prove the cluster
+  ansible.builtin.import_playbook: cluster.yml

@@ -1,0 +1,23 @@
+---
+- name: Add the hosts with rke
+  gpufleet.cluster.rke_join:
+    plan: "{{ _gpufleet_plan }}"
+    schedule: "{{ _gpufleet_schedule }}"
+  delegate_to: "{{ rke_host | default('localhost') }}"
+  become: false
+  when: "'rke' in _host.roles"
+  run_once: true
+
+- name: Create the Nodes
+  gpufleet.cluster.cluster_admission:
+    plan: "{{ _gpufleet_plan }}"
+    schedule: "{{ _gpufleet_schedule }}"
+  when: "'rke' not in _host.roles"
+  run_once: true
+
+- name: Join RKE2
+  gpufleet.cluster.rke2_join:
+    kubeconfig: "{{ gpufleet_kubeconfig }}"
+    node_name: "{{ kubeadm_node_name }}"
+    node_address: "{{ kubeadm_node_address }}"
+  when: "'rke2' in _host.roles and not _host.joined and inventory_hostname not in _gpufleet_schedule.pending"

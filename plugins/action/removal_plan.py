@@ -1,0 +1,62 @@
+from __future__ import annotations
+
+from typing import Any
+
+from ..module_utils.errors import Refusal
+from ..plugin_utils import report
+from ..plugin_utils.action import Action
+from ..plugin_utils.cluster import identity, nodes
+from ..plugin_utils.cluster.api import LIBRARIES, Api
+from ..plugin_utils.editing import rke
+from ..plugin_utils.planning import inventory, selection
+from ..plugin_utils.planning.inventory import Member
+from ..plugin_utils.planning.settings import Settings
+from ..plugin_utils.rke import additions, entries
+from ..plugin_utils.rke.session import Session
+
+
+class ActionModule(Action):
+    libraries = LIBRARIES
+
+    def perform(self, options: dict[str, Any], task_vars: dict[str, Any]) -> dict[str, Any]:
+        settings, api = inventory.member(task_vars, options["subject"]).settings, Api(options["access"]["kubeconfig"])
+        live, known = api.items("/api/v1/nodes"), task_vars["groups"]["all"]
+        names = dict.fromkeys(name.strip() for name in settings["gpufleet_remove"])
+        members = [
+            inventory.member(task_vars, name) if name in known else Member(name, frozenset(), Settings())
+            for name in names
+        ]
+        leaving, cluster = selection.match(members, live), identity.read(api, live)
+        for member in members:
+            member.known_as = leaving[member.name]["metadata"]["name"] if member.name in leaving else None
+        session = Session(self, settings, task_vars) if cluster.distribution == "rke" else None
+        listed = [*session.typed["nodes"], *session.applied["nodes"]] if session else []
+        theirs = {one.name: [entry for entry in listed if entries.names_in(entry) & one.aliases] for one in members}
+        problems = {}
+        for name in names:
+            node = leaving.get(name)
+            if (node and nodes.is_control_plane(node)) or any(one.get("role") != ["worker"] for one in theirs[name]):
+                problems[name] = ["it runs the control plane or etcd. Only workers can be removed."]
+            elif name in known and name not in task_vars["ansible_play_hosts"]:
+                problems[name] = ["it is outside --limit. Include it, or take it out of gpufleet_remove."]
+            elif not (node or theirs[name] or name in known):
+                problems[name] = ["it is neither a host of the inventory nor a Node. Check gpufleet_remove."]
+        if problems:
+            raise Refusal("\n".join(["Nothing was changed.", *report.by_cause(problems)]))
+        addresses = sorted({entry["address"] for found in theirs.values() for entry in found})
+        if session and addresses:
+            rke.remove(session.files["config"], addresses, session.path)
+            session.review(api, {*addresses, *additions.unfinished(session, live)}, [], skip=set(addresses))
+        staying = [node for node in live if node not in leaving.values()]
+        return {
+            "changed": False,
+            "nodes": {name: node["metadata"]["name"] for name, node in leaving.items()},
+            "hosts": [name for name in names if name in known],
+            "rke_addresses": addresses,
+            "cluster": {
+                "distribution": cluster.distribution,
+                "authority": cluster.authority,
+                "staying_addresses": list(filter(None, map(nodes.address, staying))),
+            },
+            "drain_timeout": settings["gpufleet_drain_timeout"],
+        }

@@ -1,0 +1,95 @@
+"""Takes what a cluster left on a worker away again. The driver, the toolkit and the runtime stay."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Sequence
+
+from . import api_proxy, containerd_service, files, network, occupancy
+from .errors import Refusal
+from .host import Host
+from .layers.kubeadm_host import with_host_names
+from .steps import Plan, Step
+
+UNFINISHED = "/var/lib/gpufleet/unfinished/departure"
+KUBELET_FOLDER = "/var/lib/kubelet"
+RKE_CONTAINERS = ("kubelet", "kube-proxy", "nginx-proxy", "service-sidekick")
+NETWORK_FOLDERS = ("/etc/cni/net.d", "/var/lib/cni", "/run/flannel", "/run/calico")
+NETWORK_LINKS = ("cni0", "flannel.1", "vxlan.calico", "cilium_host", "cilium_vxlan", "kube-ipvs0", "nodelocaldns")
+CONTROL_PLANE_FILES = (
+    "/etc/kubernetes/manifests/kube-apiserver.yaml",
+    "/var/lib/rancher/rke2/server/db",
+    "/var/lib/etcd/member",
+)
+
+
+def _require_leaving_worker(host: Host, authority: str, staying_addresses: Sequence[str]) -> None:
+    occupancy.require_no_other_cluster(host, authority)
+    for address in set(network.addresses(host)) & set(staying_addresses):
+        raise Refusal(f"This host has {address}, the address of a Node that was not named. Check its ansible_host.")
+    for path in filter(host.exists, CONTROL_PLANE_FILES):
+        raise Refusal(f"This host has {path}, so it is more than a worker. Only workers can be removed.")
+
+
+def plan(host: Host, distribution: str, authority: str, staying_addresses: Sequence[str]) -> Plan:
+    _require_leaving_worker(host, authority, staying_addresses)
+    # RKE takes the certificates away itself, and leaves the pods running.
+    if not (occupancy.authority(host) or host.exists(UNFINISHED) or host.glob(f"{KUBELET_FOLDER}/pods/*")):
+        return Plan()
+
+    def leave() -> None:
+        host.write(UNFINISHED, json.dumps({"format": 1}))
+        {"kubeadm": _reset_kubeadm, "rke": _remove_rke, "rke2": _uninstall_rke2}[distribution](host)
+        _empty(host, *NETWORK_FOLDERS)
+        for link in NETWORK_LINKS:
+            host.execute(["ip", "link", "delete", link])
+        host.remove(UNFINISHED)
+
+    return Plan([Step(f"stop its pods and remove what {distribution} left", leave)])
+
+
+def _reset_kubeadm(host: Host) -> None:
+    host.execute(["systemctl", "stop", "kubelet"])
+    _unmount(host, KUBELET_FOLDER)
+    socket = f"--cri-socket=unix://{containerd_service.socket(host)}"
+    host.run_job("kubeadm-reset", [["kubeadm", "reset", "--force", socket]], {})
+    _empty(host, api_proxy.FOLDER, "/etc/kubernetes/ssl")
+    for step in files.edit_file(host, "/etc/hosts", lambda text: with_host_names({}, text)):
+        step.apply()
+
+
+def _remove_rke(host: Host) -> None:
+    # The kubelet goes first, or it would start the pods again.
+    for pattern in (*(f"^/?{name}$" for name in RKE_CONTAINERS), "^/?k8s_"):
+        containers = host.run("docker", "ps", "--all", "--quiet", f"--filter=name={pattern}").split()
+        if containers:
+            host.run("docker", "rm", "--force", "--volumes", *containers)
+    _empty(host, KUBELET_FOLDER, "/etc/kubernetes")
+
+
+def _uninstall_rke2(host: Host) -> None:
+    if host.has_program("rke2-uninstall.sh"):
+        host.run_job("rke2-uninstall", [["rke2-uninstall.sh"]], {})
+    elif occupancy.authority(host):
+        raise Refusal("rke2-uninstall.sh is not in /usr/local/bin or /usr/bin. Run it from where RKE2 is installed.")
+    host.remove("/etc/systemd/system/rke2-agent.service.d/gpufleet.conf")
+
+
+def _unmount(host: Host, folder: str) -> None:
+    """Whatever is still mounted there is someone's volume, which a recursive removal would empty."""
+
+    def mounts() -> list[str]:
+        places = [line.split()[1] for line in host.peek("/proc/mounts").splitlines()]
+        below = f"/{host.path(folder).resolve().relative_to(host.root)}/"
+        return [place.replace("\\040", " ") for place in reversed(places) if place.startswith(below)]
+
+    for place in mounts():
+        host.execute(["umount", place], timeout=60)
+    for place in mounts():
+        raise Refusal(f"{place} cannot be unmounted, so {folder} was left. Unmount it, and run again.")
+
+
+def _empty(host: Host, *folders: str) -> None:
+    for folder in filter(host.exists, folders):
+        _unmount(host, folder)
+        host.run("find", f"{folder}/", "-xdev", "-mindepth", "1", "-delete")

@@ -1,0 +1,107 @@
+"""Reaches a node's Docker the way RKE does: its socket, forwarded over SSH. No command runs on the node."""
+
+from __future__ import annotations
+
+import os
+import shlex
+import socket
+import subprocess
+import tempfile
+from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+from .errors import Refusal, tail
+from .host import Host, wait_until
+
+SECONDS = 20
+# RKE reads no SSH config and checks no host key.
+SSH = ["ssh", "-F", os.devnull, "-oBatchMode=yes", "-oStrictHostKeyChecking=no", f"-oUserKnownHostsFile={os.devnull}"]
+SSH += ["-oConnectTimeout=10", "-oLogLevel=INFO", "-oPubkeyAcceptedKeyTypes=+ssh-rsa"]
+
+# A node or the bastion, in the keys of RKE's state.
+Machine = Mapping[str, Any]
+
+
+def _key_path(machine: Machine, folder: str) -> str:
+    return os.path.join(folder, os.path.expanduser(machine.get("sshKeyPath") or "~/.ssh/id_rsa"))
+
+
+def _private_copy(machine: Machine, folder: str, scratch: str) -> str:
+    """ssh refuses a key that others can read, which RKE does not."""
+    key = machine.get("sshKey") or Host().read(_key_path(machine, folder))
+    if not key:
+        raise Refusal(f"RKE's key {_key_path(machine, folder)} does not exist. Run as the user who runs rke.")
+    handle, path = tempfile.mkstemp(dir=scratch)
+    with os.fdopen(handle, "w") as file:
+        file.write(f"{key.strip()}\n")
+    certificate = machine.get("sshCert")
+    if not certificate and machine.get("sshCertPath"):
+        certificate = Host().read(os.path.join(folder, os.path.expanduser(machine["sshCertPath"])))
+    if certificate:
+        Host().write(f"{path}-cert.pub", certificate)
+    return path
+
+
+def public_keys(machine: Machine, folder: str) -> list[str]:
+    """Of an agent's keys only the config's own, or else the first, is let in."""
+    host = Host()
+    if machine.get("sshAgentAuth"):
+        offered = [" ".join(line.split()[:2]) for line in host.ask("ssh-add", "-L").splitlines()]
+        named = host.peek(f"{_key_path(machine, folder)}.pub")
+        keys = [key for key in offered if key in named] or offered[:1]
+    else:
+        with tempfile.TemporaryDirectory() as scratch:
+            keys = host.ask("ssh-keygen", "-y", "-P", "", "-f", _private_copy(machine, folder, scratch)).splitlines()
+    if not keys:
+        raise Refusal(
+            "RKE's key needs a passphrase, or its agent has none. Load it with ssh-add, and set ssh_agent_auth."
+        )
+    return keys
+
+
+def _login(machine: Machine, folder: str, scratch: str) -> list[str]:
+    identity = (
+        [] if machine.get("sshAgentAuth") else ["-oIdentitiesOnly=yes", "-i", _private_copy(machine, folder, scratch)]
+    )
+    return [*SSH, *identity, "-p", str(machine.get("port") or 22), "-l", machine["user"]]
+
+
+def _answers(path: str) -> bool:
+    with socket.socket(socket.AF_UNIX) as connection:
+        connection.settimeout(SECONDS)
+        try:
+            connection.connect(path)
+            connection.sendall(b"GET /_ping HTTP/1.0\r\n\r\n")
+            return b" 200 " in connection.recv(64)
+        except OSError:
+            return False
+
+
+def why_unreachable(node: Machine, bastion: Machine, folder: str) -> str | None:
+    with tempfile.TemporaryDirectory() as scratch:
+        near, far = f"{scratch}/docker", node.get("dockerSocket") or "/var/run/docker.sock"
+        command = [*_login(node, folder, scratch), "-N", "-L", f"{near}:{far}"]
+        if bastion.get("address"):
+            jump = shlex.join([*_login(bastion, folder, scratch), "-W", "[%h]:%p", "--", bastion["address"]])
+            command.append(f"-oProxyCommand={jump}")
+        ssh = subprocess.Popen(
+            [*command, "--", node["address"]], stdin=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True
+        )
+        try:
+            wait_until(lambda: os.path.exists(near) or ssh.poll() is not None, SECONDS, 0.05)
+            connected = os.path.exists(near)
+            if connected and wait_until(lambda: _answers(near), 0.5):
+                return None
+        finally:
+            ssh.terminate()
+            errors = ssh.communicate()[1]
+    return (
+        f"SSH works, but {node['user']} cannot forward {far}" if connected else tail(errors, 1) or "SSH does not answer"
+    )
+
+
+def unreachable(nodes: Sequence[Machine], bastion: Machine, folder: str) -> dict[str, str]:
+    with ThreadPoolExecutor(32) as pool:
+        causes = pool.map(lambda node: why_unreachable(node, bastion, folder), nodes)
+        return {node["address"]: cause for node, cause in zip(nodes, causes) if cause}

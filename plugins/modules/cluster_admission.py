@@ -1,0 +1,29 @@
+#!/usr/bin/python
+# Copyright: the gpufleet.cluster maintainers
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: cluster_admission
+short_description: Create the new Nodes, cordoned
+description:
+  - The playbooks' own step; its options may change.
+author: The gpufleet.cluster maintainers (!UNKNOWN)
+options:
+  plan:
+    description: The result of M(gpufleet.cluster.fleet_plan).
+    type: dict
+    required: true
+  schedule:
+    description: The result of M(gpufleet.cluster.preflight_verdict).
+    type: dict
+    required: true
+"""
+
+EXAMPLES = r"""
+- name: Create the new Nodes, cordoned
+  gpufleet.cluster.cluster_admission:
+    plan: "{{ _gpufleet_plan }}"
+    schedule: "{{ _gpufleet_schedule }}"
+"""

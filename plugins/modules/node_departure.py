@@ -1,0 +1,55 @@
+#!/usr/bin/python
+# Copyright: the gpufleet.cluster maintainers
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: node_departure
+short_description: Clean a worker that leaves its cluster
+description:
+  - The playbooks' own step; its options may change.
+author: The gpufleet.cluster maintainers (!UNKNOWN)
+options:
+  distribution:
+    description: The kind of cluster.
+    type: str
+    choices: [kubeadm, rke, rke2]
+    required: true
+  authority:
+    description: The cluster's CA certificate.
+    type: str
+    required: true
+  staying_addresses:
+    description: The addresses of the Nodes that stay.
+    type: list
+    elements: str
+    required: true
+"""
+
+EXAMPLES = r"""
+- name: Clean a worker that leaves its cluster
+  gpufleet.cluster.node_departure:
+    distribution: kubeadm
+    authority: "{{ certificate }}"
+    staying_addresses: [192.0.2.11]
+"""
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ..module_utils import departure
+from ..module_utils.module import run_plan
+
+
+def main() -> None:
+    options = {
+        "distribution": {"type": "str", "choices": ["kubeadm", "rke", "rke2"], "required": True},
+        "authority": {"type": "str", "required": True},
+        "staying_addresses": {"type": "list", "elements": "str", "required": True},
+    }
+    module = AnsibleModule(options, supports_check_mode=True)
+    run_plan(module, lambda host: departure.plan(host, **module.params))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,72 @@
+"""Empties nodes within their pods' disruption budgets."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable, Sequence
+
+from ...module_utils.errors import Refusal
+from .. import report
+from . import pods
+from .api import Api, ApiError, Object
+
+TOO_MANY, GONE = 429, (404, 409)
+
+
+def workloads(api: Api, node: str) -> list[Object]:
+    return list(
+        filter(pods.is_workload, api.items("/api/v1/pods", fieldSelector=f"spec.nodeName={node},{pods.UNFINISHED}"))
+    )
+
+
+def cordon(api: Api, node: str, closed: bool = True) -> None:
+    api.patch(f"/api/v1/nodes/{node}", {"spec": {"unschedulable": closed or None}})
+
+
+def eviction_version(api: Api) -> str:
+    """Before Kubernetes 1.22 it is v1beta1, and v1 is refused."""
+    entry = next(entry for entry in api.get("/api/v1")["resources"] if entry["name"] == "pods/eviction")
+    return f"{entry['group']}/{entry['version']}"
+
+
+def _evict(api: Api, pod: Object, version: str) -> str | None:
+    """Why not yet, if a budget says so."""
+    metadata = {key: pod["metadata"][key] for key in ("name", "namespace")}
+    # A StatefulSet's next pod has the same name.
+    options = {"preconditions": {"uid": pod["metadata"]["uid"]}}
+    try:
+        api.create(
+            f"{pods.path(pod)}/eviction",
+            {"apiVersion": version, "kind": "Eviction", "metadata": metadata, "deleteOptions": options},
+        )
+    except ApiError as error:
+        if error.status == TOO_MANY:
+            return "its disruption budget allows no eviction"
+        if error.status not in GONE:
+            raise Refusal(f"pod {pods.name(pod)} cannot be evicted: {error}") from None
+    return None
+
+
+def evict(api: Api, node: str, seconds: float, progress: Callable[[str], None], *, await_exit: bool = True) -> None:
+    """Only the pods that are there now, since one that tolerates the cordon would come back for ever."""
+    version, waiting = eviction_version(api), {pod["metadata"]["uid"] for pod in workloads(api, node)}
+    started = last_word = time.monotonic()
+    while True:
+        reasons = {}
+        for pod in (pod for pod in workloads(api, node) if pod["metadata"]["uid"] in waiting):
+            blocked = None if "deletionTimestamp" in pod["metadata"] else _evict(api, pod, version)
+            if blocked or await_exit:
+                reasons[pods.name(pod)] = [blocked or "it is still stopping"]
+        now, state = time.monotonic(), "; ".join(report.by_cause(reasons))
+        if not reasons:
+            return
+        if now - started > seconds:
+            raise Refusal(f"{node} is not empty after {seconds} s. {state}.")
+        if now - last_word > 30:
+            last_word = now
+            progress(f"Draining {node}. {state}.")
+        time.sleep(min(0.2 + (now - started) / 10, 5))
+
+
+def without_owner(running: Sequence[Object]) -> list[str]:
+    return [pods.name(pod) for pod in running if not pod["metadata"].get("ownerReferences")]

@@ -1,0 +1,110 @@
+"""Which GPU and RDMA stacks a cluster keeps or gets. One that someone else installed is never changed."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+from ...module_utils import versions
+from ..cluster import addons, rdma_pools, stacks
+from ..cluster.stacks import GpuStack
+from .fleet import Fleet
+
+ADDONS = {"operator": "gpu_operator", "device_plugin": "device_plugin"}
+# The oldest Kubernetes for the default operators, and for the plugin's feature discovery.
+OPERATOR_FLOOR, DISCOVERY_FLOOR = "1.32", "1.24"
+OWN_OPERATOR = GpuStack("the GPU Operator", is_operator=True, strategies=["cdi-cri"], privileged=True)
+
+
+@dataclass
+class Choice:
+    addons: list[str] = field(default_factory=list)
+    gpu: GpuStack = OWN_OPERATOR
+    gpu_is_kept: bool = False
+    rdma: Sequence[stacks.Agent] = ()
+    # An add-on, or `theirs`.
+    nfd_owner: str = ""
+    problems: list[str] = field(default_factory=list)
+    cautions: list[str] = field(default_factory=list)
+
+
+def choose(fleet: Fleet, kubernetes: str) -> Choice:
+    choice = Choice(addons=[] if fleet.adding else ["flannel"])
+    if any(member.gpu for member in fleet.members):
+        _choose_gpu_stack(fleet, kubernetes, choice)
+    if any(member.rdma for member in fleet.members):
+        _choose_rdma_stack(fleet, kubernetes, choice)
+    choice.nfd_owner = _nfd_owner(fleet, choice.addons)
+    return choice
+
+
+def _ours(fleet: Fleet) -> set[str]:
+    """The add-ons in the cluster that this playbook may change."""
+    if not fleet.cluster:
+        return set()
+    installed = set(fleet.cluster.addon_versions)
+    claimed = {addon for node in fleet.cluster.nodes.values() if node.admission for addon in node.admission.addons}
+    return installed & claimed if fleet.adding else installed
+
+
+def _choose_gpu_stack(fleet: Fleet, kubernetes: str, choice: Choice) -> None:
+    settings, found = fleet.settings, fleet.cluster.stacks.gpu if fleet.cluster else None
+    named = settings.given.get("gpufleet_gpu_stack")
+    ours = next((stack for stack, addon in ADDONS.items() if addon in _ours(fleet)), None)
+    on_docker, is_new = settings["gpufleet_runtime"] == "docker", versions.within(kubernetes, f"{OPERATOR_FLOOR}..")
+    fitting = "operator" if not fleet.adding or (is_new and not on_docker) else "device_plugin"
+    wanted = named or ours or ("existing" if found else fitting)
+    if found and wanted not in (ours, "existing"):
+        cause = f"the cluster already has {found.title}, and a second device plugin is never installed."
+        if fleet.adding and not ours:
+            choice.cautions.append(f"{cause} It is used, not gpufleet_gpu_stack: {wanted}.")
+        else:
+            choice.problems.append(f"{cause} Leave gpufleet_gpu_stack out, or uninstall that first.")
+        wanted = "existing"
+    if wanted == "existing":
+        choice.gpu, choice.gpu_is_kept = found or OWN_OPERATOR, True
+        choice.problems += ["gpufleet_gpu_stack is existing, but the cluster has none. Leave it out."] * (not found)
+    elif wanted == "operator" and fleet.adding and (on_docker or not (is_new or settings["gpu_operator_version"])):
+        choice.problems.append(
+            f"the GPU Operator needs containerd and Kubernetes {OPERATOR_FLOOR}. Leave gpufleet_gpu_stack out."
+        )
+    else:
+        choice.addons.append(ADDONS[wanted])
+    if "device_plugin" in choice.addons:
+        strategy = (
+            "volume-mounts" if on_docker else "cdi-cri" if versions.within(kubernetes, "1.31..") else "cdi-annotations"
+        )
+        for member in fleet.members:
+            member.settings.derived["device_plugin_list_strategy"] = strategy
+        choice.gpu = replace(
+            stacks.of_values(addons.values("device_plugin", settings.of_role("device_plugin"))),
+            title="the device plugin",
+        )
+        if settings["device_plugin_feature_discovery"] and not versions.within(kubernetes, f"{DISCOVERY_FLOOR}.."):
+            choice.problems.append(f"device_plugin_feature_discovery needs Kubernetes {DISCOVERY_FLOOR}. Turn it off.")
+
+
+def _choose_rdma_stack(fleet: Fleet, kubernetes: str, choice: Choice) -> None:
+    cluster = fleet.cluster
+    found = cluster and (cluster.stacks.rdma or cluster.nic_policy)
+    made_by_site = cluster and not fleet.adding and rdma_pools.is_ours(cluster.nic_policy)
+    if cluster and found and not made_by_site and "network_operator" not in _ours(fleet):
+        choice.rdma = [agent for agent in cluster.stacks.rdma if stacks.matches("rdma-shared", agent.name, agent.pod)]
+    elif fleet.adding and not (
+        versions.within(kubernetes, f"{OPERATOR_FLOOR}..") or fleet.settings["network_operator_version"]
+    ):
+        choice.problems.append(
+            f"the cluster has no RDMA device plugin, and the Network Operator needs Kubernetes {OPERATOR_FLOOR}. "
+            "Install the shared RDMA device plugin, or empty rdma_nodes."
+        )
+    else:
+        choice.addons.append("network_operator")
+
+
+def _nfd_owner(fleet: Fleet, chosen: Sequence[str]) -> str:
+    """NFD stays where it is: moving it would take every node's labels away for a while."""
+    able = [addon for addon in ("gpu_operator", "network_operator", "device_plugin") if addon in chosen]
+    owner = fleet.cluster.nfd_owner if fleet.cluster else None
+    if owner == "device_plugin" and owner in chosen and not fleet.settings["device_plugin_feature_discovery"]:
+        return able[0]
+    return owner or ("theirs" if fleet.cluster and fleet.cluster.stacks.nfd else next(iter(able), ""))

@@ -1,0 +1,14 @@
+---
+- name: Install the device plugin
+  gpufleet.cluster.cluster_addon:
+    name: device_plugin
+    kubeconfig: "{{ gpufleet_kubeconfig }}"
+    version: "{{ device_plugin_version }}"
+    repository: "{{ device_plugin_repository }}"
+    values: "{{ device_plugin_values }}"
+    list_strategy: "{{ device_plugin_list_strategy }}"
+    feature_discovery: "{{ device_plugin_feature_discovery }}"
+    owns_nfd: "{{ device_plugin_owns_nfd }}"
+    downloads: "{{ gpufleet_helm_downloads | default(omit) }}"
+    kubernetes_version: "{{ _gpufleet_plan.kubernetes_version | default(omit) }}"
+  register: _device_plugin_release

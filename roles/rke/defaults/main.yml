@@ -1,0 +1,6 @@
+---
+rke_user: rke
+rke_public_keys: []
+rke_allow_swap: true
+rke_firewall_ports: []
+rke_firewall_networks: []

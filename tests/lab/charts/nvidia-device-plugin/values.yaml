@@ -1,0 +1,7 @@
+---
+image: {repository: nvcr.io/nvidia/k8s-device-plugin}
+deviceListStrategy: envvar
+compatWithCPUManager: false
+runtimeClassName: null
+affinity: {}
+tolerations: [{key: nvidia.com/gpu, operator: Exists, effect: NoSchedule}]
