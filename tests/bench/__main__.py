@@ -25,12 +25,18 @@ def measure(kind, count):
     profile, groups = WORKERS[kind]
     workers = [Host(f"worker-{number}", number, profile, groups) for number in range(2, count + 1)]
     spare = Host("spare", count + 1, profile)
-    site.up([Host("cp-1", 1, groups=["kube_control_plane"]), *workers, spare])
+    second = Host("second-spare", count + 2, profile)
+    site.up([Host("cp-1", 1, groups=["kube_control_plane"]), *workers, spare, second])
     yield timed(f"{kind}_fresh", count, workers[0])
     yield timed(f"{kind}_rerun", count, workers[0])
     yield timed(f"{kind}_check", count, workers[0], "--check", "--diff")
     added = {group: {"hosts": {spare.name: None}} for group in groups}
     yield timed(f"{kind}_add", count, spare, f"--limit={spare.name}", inventory=added)
+    if kind == "gpu":
+        added = driver.spares(second.name)
+        yield timed("add_gpu_node", count, second, playbook="add-gpu-node.yml", inventory=added)
+        leaving = f"--extra-vars=gpufleet_remove={second.name}"
+        yield timed("remove_node", count, second, leaving, playbook="gpufleet.cluster.remove_node", inventory=added)
 
 
 results = [row for count in map(int, sys.argv[1:]) for kind in WORKERS for row in measure(kind, count)]

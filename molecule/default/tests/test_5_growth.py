@@ -21,8 +21,10 @@ def test_a_killed_run_leaves_its_transaction_running_and_a_dead_canary_stops_the
     canary, other = lab.host("gpu-3"), lab.host("gpu-4")
     other.shell("touch /run/lab/slow-build")
     process = lab.start("--limit=gpu-4", inventory=both)
-    lab.until(lambda: "half-configured" in other.shell("dpkg --status nvidia-kernel-open-dkms || true"))
-    lab.kill(process)
+    try:
+        lab.until(lambda: "half-configured" in other.shell("dpkg --status nvidia-kernel-open-dkms || true"))
+    finally:
+        lab.kill(process)
     site.drop_connections()
     other.shell("rm /run/lab/slow-build")
     lab.until(lambda: "nvidia-driver-cuda" in other.shell("apt-mark showhold"))
@@ -57,3 +59,15 @@ def test_a_limited_run_joins_a_host_with_other_interface_names_and_leaves_the_re
 
     assert lab.play("--limit=gpu-1").succeeded().changes == 0
     assert "ib0" in pooled_interfaces()
+
+
+def test_a_node_is_removed_and_added_again_at_a_cost_that_the_clusters_size_does_not_change():
+    spare = lab.spares("gpu-5")
+    lab.play(
+        playbook="gpufleet.cluster.remove_node", inventory=spare, variables={"gpufleet_remove": "gpu-5"}
+    ).succeeded()
+    assert "gpu-5" not in offers()
+    run = lab.play("-vvv", playbook="add-gpu-node.yml", inventory=spare).succeeded()
+    assert run.says(r"gpu-5 yes \S+ \S+ 8/8 [^)]*\) passed")
+    assert set(re.findall(r"(?m)^<(\S+)> SSH: EXEC", run.output)) == {lab.host("gpu-5").address}
+    assert "unschedulable" not in lab.get("node", "gpu-5")["spec"]

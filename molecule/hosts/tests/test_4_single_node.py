@@ -6,10 +6,12 @@ from tests.lab import driver as lab
 from tests.lab import inventory
 from tests.lab.layout import INVENTORY
 
+PLUGIN = {"gpufleet_gpu_stack": "device_plugin"}
+
 
 def test_an_init_that_was_cut_short_is_finished_and_the_one_host_takes_workloads():
     host, base = lab.host("solo-1"), INVENTORY.with_name("solo.yml")
-    inventory.write_for([replace(host, groups=["kube_control_plane", "kube_node", "gpu_nodes"])], base)
+    inventory.write_for([replace(host, groups=["kube_control_plane", "kube_node", "gpu_nodes"], vars=PLUGIN)], base)
     process = lab.start(base=base)
     lab.until((host.folder / "upper/etc/kubernetes/manifests/kube-apiserver.yaml").exists, 240)
     lab.kill(process)
@@ -17,6 +19,9 @@ def test_an_init_that_was_cut_short_is_finished_and_the_one_host_takes_workloads
     assert lab.play(base=base).succeeded().says(r"solo-1 yes \S+ \S+ 1/1 - passed")
     node = lab.get("node", "solo-1", f"--kubeconfig={base.parent}/.gpufleet/solo.kubeconfig")
     assert "taints" not in node["spec"]
+    assert "gpu-operator" not in lab.kubectl(
+        "get", "namespaces", f"--kubeconfig={base.parent}/.gpufleet/solo.kubeconfig"
+    )
 
 
 def test_its_host_is_refused_as_a_worker_of_the_first():
