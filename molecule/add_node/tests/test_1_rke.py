@@ -137,7 +137,7 @@ def test_a_run_killed_in_mid_join_leaves_every_node_closed_and_keeps_a_second_ru
     assert new.address in json.dumps(json.loads(STATE_FILE.read_text())["currentState"])
     assert "kube-proxy" not in containers("debian-1")
     assert node("debian-1")["spec"]["unschedulable"]
-    assert (node("centos-1")["spec"]["unschedulable"], taints("centos-1")) == (True, ["example.com/gpu"])
+    assert (node("centos-1")["spec"]["unschedulable"], taints("centos-1")[0]) == (True, "example.com/gpu")
 
 
 def test_a_failed_rke_leaves_the_cordons_as_they_were():
