@@ -59,6 +59,8 @@ class ActionModule(Action):
                 "There is no way to the cluster. Set gpufleet_kubeconfig, or put a host in kube_control_plane."
             )
         server, distribution = inventory.member(task_vars, leader), settings["gpufleet_distribution"]
+        # The quiet connection would hide why a host cannot be reached.
+        self.shell("true")
         text = kubeconfig.fetch(self, distribution, list(filter(None, [server.ssh_address, server.node_address])))
         if not text:
             fix = "Check gpufleet_distribution, or set gpufleet_kubeconfig."

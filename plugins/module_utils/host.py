@@ -61,6 +61,11 @@ class Host:
         """Writes atomically, through links. A file that exists keeps its owner, mode and labels."""
         target = self.path(path).resolve()
         target.parent.mkdir(parents=True, exist_ok=True)
+        data = content.encode() if isinstance(content, str) else content
+        if target.exists() and not _can_own(target.stat()):
+            # Only root could give a new file that owner.
+            target.write_bytes(data)
+            return
         handle, draft = tempfile.mkstemp(dir=target.parent, prefix=".gpufleet-")
         try:
             with os.fdopen(handle, "wb") as file:
@@ -69,7 +74,7 @@ class Host:
                     shutil.copystat(target, draft)
                 else:
                     os.chmod(draft, mode)
-                file.write(content.encode() if isinstance(content, str) else content)
+                file.write(data)
                 file.flush()
                 os.fsync(handle)
             os.replace(draft, target)
@@ -165,6 +170,10 @@ class Host:
             "codename": release.get("VERSION_CODENAME", ""),
             "architecture": os.uname().machine,
         }
+
+
+def _can_own(file: os.stat_result) -> bool:
+    return os.geteuid() == 0 or (file.st_uid == os.geteuid() and file.st_gid in (os.getegid(), *os.getgroups()))
 
 
 def wait_until(condition: Callable[[], object], seconds: float, interval: float = 0.2) -> bool:

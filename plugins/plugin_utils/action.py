@@ -80,8 +80,7 @@ class Action(ActionBase):
 
     def shell(self, script: str) -> dict[str, Any]:
         """Needs no Python on the host, and costs a tenth of a module."""
-        with self.quiet_connection():
-            return dict(self._low_level_execute_command(script))
+        return dict(self._low_level_execute_command(script))
 
     def send(self, path: str) -> str:
         """Copies a file into the task's temporary folder on the host."""

@@ -225,7 +225,7 @@ def test_a_live_and_a_dead_host_are_removed_from_another_machine(cluster):
     lab.kubectl("patch", "node", lab.host("centos-1").address, "--subresource=status", "--patch", json.dumps(ready))
     remote = {"rke_host": "rke-admin", "rke_config": "~/k8s/rancher_v2.yaml", "rke_program": "rke"}
     run = remove("centos-1, debian-1", "--timeout=2", **remote).succeeded()
-    assert run.says("centos-1: it was not reached, so it was not cleaned")
+    assert run.says("connect to host .* centos-1: it was not reached, so it was not cleaned")
     assert [one["metadata"]["name"] for one in lab.get("nodes")["items"]] == [
         lab.host(name).address for name in ("rke-cp", "rke-old")
     ]

@@ -95,6 +95,14 @@ def test_a_second_run_changes_nothing():
     assert add().succeeded().changes == 0
 
 
+def test_upgrade_changes_the_node_that_was_added_once_it_is_drained():
+    change = {"containerd_settings": {"plugins": {"io.containerd.grpc.v1.cri": {"max_concurrent_downloads": 7}}}}
+    add(variables=change).failed_with("spray-1: edit /etc/containerd/config.toml .*kubectl drain")
+    lab.kubectl("drain", "spray-1", "--ignore-daemonsets")
+    add(playbook="gpufleet.cluster.upgrade", variables=change).succeeded()
+    assert "max_concurrent_downloads = 7" in lab.host("spray-1").shell("containerd config dump")
+
+
 def test_only_a_named_worker_is_removed():
     remove("spray-cp,spray-9").failed_with("spray-cp: it runs the control plane", "spray-9: it is neither")
     host = lab.host("spray-1")

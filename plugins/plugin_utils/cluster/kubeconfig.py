@@ -64,7 +64,8 @@ def fetched_path(host: str) -> str:
 
 def fetch(action: Action, distribution: str, addresses: Sequence[str]) -> str | None:
     """From the control plane that the action runs on. The mark sets off what a login script may print."""
-    answer = action.shell(f"echo {MARK} && cat {ADMIN_FILES[distribution]}")
+    with action.quiet_connection():
+        answer = action.shell(f"echo {MARK} && cat {ADMIN_FILES[distribution]}")
     return None if answer["rc"] else for_controller(answer["stdout"].partition(MARK)[2], addresses)
 
 
