@@ -49,11 +49,12 @@
           ansible.builtin.import_tasks: plays/tasks/python.yml
           ignore_unreachable: true
 
-        - name: Check that they are workers of this cluster
+        - name: Check that they are nodes of this cluster
           gpufleet.cluster.node_departure: &cluster
             distribution: "{{ _gpufleet_removal.cluster.distribution }}"
             authority: "{{ _gpufleet_removal.cluster.authority }}"
             staying_addresses: "{{ _gpufleet_removal.cluster.staying_addresses }}"
+            is_control_plane: "{{ inventory_hostname in _gpufleet_removal.control_planes }}"
           check_mode: true
           changed_when: false
           diff: false
@@ -65,9 +66,21 @@
       when: _gpufleet_removal.hosts | difference(ansible_play_hosts) | length > 0
       run_once: true
 
+    - name: Check that etcd keeps its quorum
+      gpufleet.cluster.cluster_removal: &etcd
+        subject: "{{ _subject }}"
+        plan: "{{ _gpufleet_removal }}"
+        reached: []
+        stage: etcd
+      delegate_to: "{{ _gpufleet_removal.sponsor or 'localhost' }}"
+      check_mode: true
+      changed_when: false
+      diff: false
+      when: _gpufleet_removal.sponsor is not none
+      run_once: true
+
     - name: Drain the nodes
       gpufleet.cluster.cluster_removal:
-        access: "{{ _gpufleet_access }}"
         subject: "{{ _subject }}"
         plan: "{{ _gpufleet_removal }}"
         reached: "{{ _reached }}"
@@ -76,13 +89,18 @@
       become: false
       run_once: true
 
+    - name: Remove their etcd members
+      gpufleet.cluster.cluster_removal: *etcd
+      delegate_to: "{{ _gpufleet_removal.sponsor or 'localhost' }}"
+      when: _gpufleet_removal.sponsor is not none
+      run_once: true
+
     - name: Clean the hosts
       gpufleet.cluster.node_departure: *cluster
       when: _gpufleet_python.interpreter is defined
 
     - name: Delete the Nodes
       gpufleet.cluster.cluster_removal:
-        access: "{{ _gpufleet_access }}"
         subject: "{{ _subject }}"
         plan: "{{ _gpufleet_removal }}"
         reached: "{{ _reached }}"

@@ -39,6 +39,11 @@
         containerd_nvidia_runtime: "{{ _derived.containerd_nvidia_runtime }}"
         containerd_sandbox_image: "{{ _derived.containerd_sandbox_image }}"
         containerd_unlimited_locked_memory: "{{ _derived.containerd_unlimited_locked_memory }}"
+    - role: gpufleet.cluster.kube_vip
+      when: "'kube_vip' in _host.roles"
+      vars:
+        kube_vip_interface: "{{ _derived.kube_vip_interface }}"
+        kube_vip_founder: "{{ _derived.kube_vip_founder }}"
     - role: gpufleet.cluster.kubeadm
       when: "'kubeadm' in _host.roles"
       vars:

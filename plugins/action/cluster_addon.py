@@ -14,4 +14,6 @@ class ActionModule(Action):
     def perform(self, options: dict[str, Any], task_vars: dict[str, Any]) -> dict[str, Any]:
         api = Api.planned(options["kubeconfig"], self.check_mode)
         run = build(helm.Run, {**options, "check_mode": self.check_mode})
-        return self.warn_pending(addons.converge(api, options["name"], options, run))
+        result = addons.converge(api, options["name"], options, run)
+        # Preflight has reported them.
+        return self.warn_pending({**result, "ignored": []} if "_gpufleet_plan" in task_vars else result)

@@ -2,10 +2,14 @@ from __future__ import annotations
 
 from typing import Any
 
+from ..module_utils.errors import Refusal
+from ..plugin_utils import report
 from ..plugin_utils.action import Action
-from ..plugin_utils.cluster import nodes, rdma_pools, records, tokens
-from ..plugin_utils.cluster.api import LIBRARIES, Api, Object
-from ..plugin_utils.cluster.rdma_pools import RDMA_LABEL
+from ..plugin_utils.cluster import nodes, records, tokens
+from ..plugin_utils.cluster.api import LIBRARIES, Api, Object, holds
+from ..plugin_utils.data import merge
+from ..plugin_utils.devices import changes, fabric, rdma_stack
+from ..plugin_utils.devices.sharing import Sharing
 from ..plugin_utils.planning.inventory import survey_of
 
 
@@ -13,35 +17,75 @@ class ActionModule(Action):
     libraries = LIBRARIES
 
     def perform(self, options: dict[str, Any], task_vars: dict[str, Any]) -> dict[str, Any]:
-        api = Api.planned(options["plan"]["kubeconfig"], self.check_mode)
+        plan = options["plan"]
+        api = Api.planned(plan["kubeconfig"], self.check_mode)
         live = {node["metadata"]["name"]: node for node in api.items("/api/v1/nodes")} if api else {}
-        diffs, recorded, legacy = [], {}, False
+        diffs, devices, problems = [], {}, {}
         for host in task_vars["ansible_play_hosts"]:
-            plan, pending = options["plan"]["hosts"][host], host in options["schedule"]["pending"]
-            node = live.get(plan["node_name"], {})
-            if not node and (pending or not self.check_mode):
+            entry, pending = plan["hosts"][host], host in options["schedule"]["pending"]
+            name = entry["node_name"]
+            if name not in live and (pending or not self.check_mode):
                 continue
-            survey = survey_of(task_vars["hostvars"][host])
-            record = records.updated(records.Record.on(node), survey, gpu=plan["gpu"], rdma=plan["rdma"])
-            is_legacy = record.has_legacy_gpus and options["plan"]["gpus_by_cdi"]
-            labels, legacy = {**plan["labels"], **(nodes.LEGACY_LABELS if is_legacy else {})}, legacy or is_legacy
-            if pending and RDMA_LABEL not in node["metadata"]["labels"]:
-                # The label would bring the operator's pods, and perhaps its driver, onto a node that is not ready.
-                labels.pop(RDMA_LABEL, None)
-            wanted = nodes.WantedNode(plan["node_name"], labels, plan["taints"], None if pending else record)
-            diffs += nodes.converge(api, node, wanted, disturb=plan["disturb"], check_mode=self.check_mode)
-            if wanted.record:
-                recorded[wanted.name] = wanted.record
-        if api and options["plan"]["extends_pools"]:
-            diffs += self._extend_pools(api, live, recorded)
+            node = live.get(name, {"metadata": {"name": name}})
+            wanted = self._wanted(node, entry, plan, task_vars["hostvars"][host], pending)
+            diffs += nodes.converge(
+                api, live.get(name, {}), wanted, disturb=entry["disturb"], check_mode=self.check_mode
+            )
+            live[name] = merge(node, nodes.changes(node, wanted, disturb=entry["disturb"]))
+            try:
+                if wanted.record:
+                    devices[host] = self._change(api, live[name], entry, wanted.record, plan["gpu_addon"])
+            except Refusal as problem:
+                problems[host] = [str(problem)]
         if api and not self.check_mode:
             tokens.delete_leftovers(api)
-        planned = {name: record.encoded() for name, record in recorded.items() if self.check_mode}
-        return {"changed": bool(diffs), "diff": diffs, "planned": planned, "has_legacy_gpus": legacy}
+            if plan["awaits_pod_network"] and not any(holds(node, "Ready") for node in live.values()):
+                problems["cluster"] = [
+                    "gpufleet_cni is none, so no node is Ready. Install your pod network, and run again."
+                ]
+        if problems:
+            raise Refusal("\n".join(report.by_cause(problems)))
+        outcome = changes.apply(api, live, list(devices.values()), plan["gpu_addon"], check_mode=self.check_mode)
+        diffs += outcome.diffs
+        if api and plan["extends_pools"] and (stored := rdma_stack.stored_options(api)):
+            diffs += rdma_stack.converge(api, outcome.nodes, stored, disturb=False, check_mode=self.check_mode)["diff"]
+        return {
+            "changed": bool(diffs),
+            "diff": diffs,
+            "planned": [_brief(node) for node in outcome.nodes if self.check_mode],
+            "has_legacy_gpus": any(
+                node["metadata"].get("labels", {}).get(nodes.LEGACY_LABEL) for node in outcome.nodes
+            ),
+            "config_maps": outcome.config_maps,
+            "uses_sriov": outcome.uses_sriov,
+            "pending": {host: change.pending for host, change in devices.items() if change.pending},
+        }
 
-    def _extend_pools(self, api: Api, live: dict[str, Object], new: dict[str, records.Record]) -> list[Any]:
-        old = {name: record for name, node in live.items() if name not in new and (record := records.Record.on(node))}
-        patch = rdma_pools.extended(api.get(rdma_pools.POLICY_PATH), old, new)
-        if patch and not self.check_mode:
-            api.patch(rdma_pools.POLICY_PATH, patch)
-        return [{"prepared": "add the new interfaces to the RDMA pools\n"}] if patch else []
+    def _wanted(self, node: Object, entry: Object, plan: Object, variables: Object, pending: bool) -> nodes.WantedNode:
+        record = records.updated(records.Record.on(node), survey_of(variables), gpu=entry["gpu"], rdma=entry["rdma"])
+        labels = {**entry["labels"], **(nodes.LEGACY_LABELS if record.has_legacy_gpus and plan["gpus_by_cdi"] else {})}
+        if pending and nodes.RDMA_LABEL not in node["metadata"]["labels"]:
+            # The label would bring the operator's pods, and perhaps its driver, onto a node that is not ready.
+            labels.pop(nodes.RDMA_LABEL, None)
+        return nodes.WantedNode(entry["node_name"], labels, entry["taints"], None if pending else record)
+
+    def _change(
+        self, api: Api | None, node: Object, entry: Object, record: records.Record, addon: str
+    ) -> changes.Change:
+        layout = fabric.Fabric()
+        if entry["rdma_wishes"] and not (self.check_mode and record.has_unnamed_rails):
+            layout = fabric.resolve(fabric.Wishes(**entry["rdma_wishes"]), record)
+        sharing = Sharing(**entry["gpus"]["sharing"]) if addon else Sharing.on(node) or Sharing()
+        change = changes.differences(node, sharing, layout)
+        if api and not entry["disturb"]:
+            changes.hold_back(api, change, addon == "gpu_operator")
+        return change
+
+
+def _brief(node: Object) -> Object:
+    """Results are shown at -v, and other programs' annotations may be anything."""
+    ours = {
+        section: {key: value for key, value in node["metadata"].get(section, {}).items() if key.startswith("gpufleet.")}
+        for section in ("labels", "annotations")
+    }
+    return {"metadata": {"name": node["metadata"]["name"], **ours}}

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from ..module_utils.errors import Refusal
-from ..plugin_utils import report
+from ..plugin_utils import interpreter, report
 from ..plugin_utils.action import Action, done
 from ..plugin_utils.cluster import cordons, drain, pods
 from ..plugin_utils.cluster.api import LIBRARIES, Api, holds
@@ -18,7 +18,11 @@ class ActionModule(Action):
     libraries = LIBRARIES
 
     def perform(self, options: dict[str, Any], task_vars: dict[str, Any]) -> dict[str, Any]:
-        api, plan, reached = Api(options["access"]["kubeconfig"]), options["plan"], options["reached"]
+        api, plan, reached = Api(options["plan"]["kubeconfig"]), options["plan"], options["reached"]
+        if options["stage"] == "etcd":
+            holder = self.target_variables(task_vars)
+            holder["ansible_python_interpreter"] = interpreter.ensure(self, holder).path
+            return self.remote("etcd_members", {"absent": plan["etcd_members"]}, task_vars)
         if options["stage"] == "delete":
             return done(self._delete(api, plan, reached, task_vars["ansible_play_hosts"]))
         if plan["cluster"]["distribution"] != "rke":

@@ -29,7 +29,8 @@ class ActionModule(Action):
             path, api = access["kubeconfig"], Api(access["kubeconfig"])
             cluster = state.read(api, upgrading=options["upgrading"])
         else:
-            path = self._kubeconfig_path(Fleet(members, None), task_vars)
+            leader = Fleet(members, None).leader
+            path = kubeconfig.saved_path(leader.settings["gpufleet_kubeconfig"], task_vars["hostvars"][leader.name])
             api, cluster = self._connect(Fleet(members, None), path, options["upgrading"])
         fleet = Fleet(members, cluster, adding)
         plan = resolve.resolve(fleet, task_vars["ansible_forks"], rke)
@@ -38,7 +39,9 @@ class ActionModule(Action):
         for addon in plan.addons:
             try:
                 release = addons.release(addon, fleet.settings.of_role(addon))
-                addon_versions[addon] = helm.converge(api, release, run)["version"].lstrip("v")
+                result = helm.converge(api, release, run)
+                addon_versions[addon] = result["version"].lstrip("v")
+                plan.cautions.setdefault(INVENTORY, []).extend(f"{addon}_values: {one}" for one in result["ignored"])
             except Refusal as refusal:
                 advice = f"Check {addon}_version, {addon}_repository and {addon}_values."
                 plan.refuse(INVENTORY, f"{refusal} {advice}")
@@ -46,30 +49,25 @@ class ActionModule(Action):
             path = api.kubeconfig if api else os.path.join(scratch_folder(), "not-made-yet")
         return {"changed": False, **asdict(plan), "kubeconfig": path, "addon_versions": addon_versions}
 
-    def _kubeconfig_path(self, fleet: Fleet, task_vars: dict[str, Any]) -> str:
-        source = task_vars["hostvars"][fleet.leader.name].get("inventory_file")
-        if not fleet.settings["gpufleet_kubeconfig"] and not source:
-            raise Refusal("The inventory is not a file, so the kubeconfig has no place. Set gpufleet_kubeconfig.")
-        return os.path.abspath(fleet.settings["gpufleet_kubeconfig"] or kubeconfig.default_path(str(source)))
-
     def _connect(self, fleet: Fleet, path: str, upgrading: bool) -> tuple[Api | None, state.ClusterState | None]:
-        """The control plane's own kubeconfig, where this run has fetched it, goes before the saved one."""
-        copy = kubeconfig.fetched_path(fleet.leader.name)
-        saved, fetched = Host().read(path), Host().read(copy)
-        trusted = saved and kubeconfig.authority(saved, path)
-        if trusted and fetched and trusted != kubeconfig.authority(fetched, copy):
-            raise Refusal(
-                f"{fleet.leader.name}: it runs another cluster than the one in {path}. Check the inventory, "
-                "or move that file away if its cluster is gone."
-            )
-        if not saved and not fetched:
-            return None, None
-        api = Api(copy if fetched else path)
-        try:
-            return api, state.read(api, upgrading=upgrading)
-        except ApiError as error:
-            # A kubeconfig that has outlived its cluster is replaced, with a backup, when the new one is made.
-            bare = fleet.leader.survey and not fleet.leader.survey.membership
-            if bare and not fleet.settings["gpufleet_kubeconfig"]:
-                return None, None
-            raise Refusal(f"{error} Check the control plane, or move {path} away if its cluster is gone.") from None
+        """A control plane's own kubeconfig, where this run has fetched one, goes before the saved one."""
+        saved, failure = Host().read(path), None
+        copies = {one.name: kubeconfig.fetched_path(one.name) for one in (fleet.leader, *fleet.control_planes)}
+        fetched = {host: text for host, copy in copies.items() if (text := Host().read(copy))}
+        for host, text in fetched.items() if saved else []:
+            if kubeconfig.authority(str(saved), path) != kubeconfig.authority(text, copies[host]):
+                raise Refusal(
+                    f"{host}: it runs another cluster than the one in {path}. Check the inventory, "
+                    "or move that file away if its cluster is gone."
+                )
+        for candidate in [*(copies[host] for host in fetched), *[path] * bool(saved)]:
+            api = Api(candidate)
+            try:
+                return api, state.read(api, upgrading=upgrading)
+            except ApiError as error:
+                failure = failure or error
+        # A kubeconfig that has outlived its cluster is replaced, with a backup, when the new one is made.
+        bare = all(one.survey and not one.survey.membership for one in fleet.control_planes)
+        if failure and not (bare and not fleet.settings["gpufleet_kubeconfig"]):
+            raise Refusal(f"{failure} Check the control plane, or move {path} away if its cluster is gone.")
+        return None, None

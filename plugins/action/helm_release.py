@@ -3,8 +3,6 @@ from __future__ import annotations
 import os
 from typing import Any
 
-import yaml
-
 from ..module_utils import versions
 from ..module_utils.errors import Refusal
 from ..module_utils.host import Host
@@ -12,20 +10,14 @@ from ..module_utils.module import build
 from ..plugin_utils.action import Action
 from ..plugin_utils.cluster import helm
 from ..plugin_utils.cluster.api import LIBRARIES, Api
-from ..plugin_utils.data import load_yaml, merge, plain
+from ..plugin_utils.data import load_text, merge
 
 
 def read_values(path: str) -> dict[str, Any]:
     text = Host().read(os.path.abspath(path))
     if text is None:
         raise Refusal(f"The values file {path} is not on the controller.")
-    try:
-        # The pure-Python parser stops at deep nesting, where the C one would crash.
-        yaml.compose(text, yaml.SafeLoader)
-        values = plain(load_yaml(text) or {}, path)
-    except (yaml.YAMLError, RecursionError) as error:
-        mark = getattr(error, "problem_mark", None)
-        raise Refusal(f"{path} is not valid YAML{f' at line {mark.line + 1}' if mark else ''}. Correct it.") from None
+    values = load_text(text, path) or {}
     if not isinstance(values, dict):
         raise Refusal(f"{path} does not hold a mapping of values. Correct it.")
     return values
@@ -37,6 +29,6 @@ class ActionModule(Action):
     def perform(self, options: dict[str, Any], task_vars: dict[str, Any]) -> dict[str, Any]:
         values = merge({}, *map(read_values, options["values_files"]), options["values"])
         version = versions.text(options["version"], "version")
-        release = build(helm.Release, {**options, "values": values, "version": version})
+        release = build(helm.Release, {**options, "values": values, "given": values, "version": version})
         run = build(helm.Run, {**options, "check_mode": self.check_mode})
         return self.warn_pending(helm.converge(Api.planned(options["kubeconfig"], self.check_mode), release, run))

@@ -25,6 +25,8 @@ class ActionModule(Action):
             return {"changed": False}
         path = os.path.abspath(options["path"])
         saved = Host().read(path)
+        if options["shared_address"]:
+            text = kubeconfig.pointed(text, options["shared_address"])
         text = kubeconfig.refreshed(saved, text, path)
         if text != saved and not self.check_mode:
             kubeconfig.save(path, text)

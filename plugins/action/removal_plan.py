@@ -3,16 +3,19 @@ from __future__ import annotations
 from typing import Any
 
 from ..module_utils.errors import Refusal
+from ..module_utils.host import Host
 from ..plugin_utils import report
 from ..plugin_utils.action import Action
-from ..plugin_utils.cluster import identity, nodes
-from ..plugin_utils.cluster.api import LIBRARIES, Api
+from ..plugin_utils.cluster import identity, kubeconfig, nodes, state
+from ..plugin_utils.cluster.api import LIBRARIES, Api, Object, holds
 from ..plugin_utils.editing import rke
 from ..plugin_utils.planning import inventory, selection
 from ..plugin_utils.planning.inventory import Member
 from ..plugin_utils.planning.settings import Settings
 from ..plugin_utils.rke import additions, entries
 from ..plugin_utils.rke.session import Session
+
+NO_NODE: Object = {"metadata": {}}
 
 
 class ActionModule(Action):
@@ -32,11 +35,21 @@ class ActionModule(Action):
         session = Session(self, settings, task_vars) if cluster.distribution == "rke" else None
         listed = [*session.typed["nodes"], *session.applied["nodes"]] if session else []
         theirs = {one.name: [entry for entry in listed if entries.names_in(entry) & one.aliases] for one in members}
+        staying = [node for node in live if node not in leaving.values()]
+        group = task_vars["groups"].get("kube_control_plane", [])
+        servers = [name for name in names if name in group or nodes.is_control_plane(leaving.get(name, NO_NODE))]
+        others = selection.match([inventory.member(task_vars, name) for name in group], staying)
+        sponsors = {
+            host: node for host, node in others.items() if nodes.is_control_plane(node) and holds(node, "Ready")
+        }
         problems = {}
         for name in names:
             node = leaving.get(name)
-            if (node and nodes.is_control_plane(node)) or any(one.get("role") != ["worker"] for one in theirs[name]):
-                problems[name] = ["it runs the control plane or etcd. Only workers can be removed."]
+            is_server = name in servers or any(one.get("role") != ["worker"] for one in theirs[name])
+            if is_server and not state.is_ours(live):
+                problems[name] = ["it runs the control plane or etcd of a cluster that others built. Use their tool."]
+            elif is_server and not sponsors:
+                problems[name] = ["no other control plane of the inventory is Ready. Add one first, or use reset."]
             elif name in known and name not in task_vars["ansible_play_hosts"]:
                 problems[name] = ["it is outside --limit. Include it, or take it out of gpufleet_remove."]
             elif not (node or theirs[name] or name in known):
@@ -47,9 +60,15 @@ class ActionModule(Action):
         if session and addresses:
             rke.remove(session.files["config"], addresses, session.path)
             session.review(api, {*addresses, *additions.unfinished(session, live)}, [], skip=set(addresses))
-        staying = [node for node in live if node not in leaving.values()]
+        sponsor = next(iter(sponsors), None) if servers else None
+        known_as = [one.aliases for one in members if one.name in servers]
+        known_as += [set(nodes.addresses(leaving[name])) for name in servers if name in leaving]
         return {
             "changed": False,
+            "kubeconfig": self._direct(api, sponsors[sponsor]) if sponsor else api.kubeconfig,
+            "sponsor": sponsor,
+            "control_planes": servers,
+            "etcd_members": sorted(set().union(*known_as)),
             "nodes": {name: node["metadata"]["name"] for name, node in leaving.items()},
             "hosts": [name for name in names if name in known],
             "rke_addresses": addresses,
@@ -60,3 +79,9 @@ class ActionModule(Action):
             },
             "drain_timeout": settings["gpufleet_drain_timeout"],
         }
+
+    def _direct(self, api: Api, server: Object) -> str:
+        """The shared address may be on a host that leaves."""
+        path = kubeconfig.fetched_path("staying")
+        kubeconfig.save(path, kubeconfig.pointed(str(Host().read(api.kubeconfig)), str(nodes.address(server))))
+        return path

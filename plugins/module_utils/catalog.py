@@ -12,10 +12,13 @@ DEFAULT_VERSIONS = {
     "nvidia_container_toolkit": "1.20",
     "ofed": "3.5.0",
     "flannel": "0.28.9",
+    "calico": "3.32.2",
+    "cilium": "1.20.0",
     "gpu_operator": "26.7.0",
     "network_operator": "26.7.1",
     "device_plugin": "0.20.0",
 }
+KUBE_VIP_IMAGE = "ghcr.io/kube-vip/kube-vip:v1.2.3"
 # Ubuntu puts the branch in its packages' names. Debian has just one.
 DISTRO_DRIVER_BRANCHES = {"ubuntu": "580"}
 

@@ -1,14 +1,15 @@
-"""Takes what a cluster left on a worker away again. The driver, the toolkit and the runtime stay."""
+"""Takes what a cluster left on a host away again. The driver, the toolkit and the runtime stay."""
 
 from __future__ import annotations
 
 import json
 from collections.abc import Sequence
 
-from . import api_proxy, containerd_service, files, network, occupancy
+from . import api_proxy, containerd_service, control_plane, files, network, occupancy, static_pods
 from .errors import Refusal
 from .host import Host
-from .layers.kubeadm_host import with_host_names
+from .host_names import with_host_names
+from .layers import kube_vip
 from .steps import Plan, Step
 
 UNFINISHED = "/var/lib/gpufleet/unfinished/departure"
@@ -16,6 +17,8 @@ KUBELET_FOLDER = "/var/lib/kubelet"
 RKE_CONTAINERS = ("kubelet", "kube-proxy", "nginx-proxy", "service-sidekick")
 NETWORK_FOLDERS = ("/etc/cni/net.d", "/var/lib/cni", "/run/flannel", "/run/calico")
 NETWORK_LINKS = ("cni0", "flannel.1", "vxlan.calico", "cilium_host", "cilium_vxlan", "kube-ipvs0", "nodelocaldns")
+STAMPS = (occupancy.CLUSTER_STAMP, occupancy.UNFINISHED_INIT, occupancy.UNFINISHED_JOIN)
+TUNING_FILES = (control_plane.TUNING, control_plane.ROLLBACK)
 CONTROL_PLANE_FILES = (
     "/etc/kubernetes/manifests/kube-apiserver.yaml",
     "/var/lib/rancher/rke2/server/db",
@@ -23,18 +26,21 @@ CONTROL_PLANE_FILES = (
 )
 
 
-def _require_leaving_worker(host: Host, authority: str, staying_addresses: Sequence[str]) -> None:
+def _require_leaving(host: Host, authority: str, staying_addresses: Sequence[str], is_control_plane: bool) -> None:
     occupancy.require_no_other_cluster(host, authority)
     for address in set(network.addresses(host)) & set(staying_addresses):
         raise Refusal(f"This host has {address}, the address of a Node that was not named. Check its ansible_host.")
-    for path in filter(host.exists, CONTROL_PLANE_FILES):
-        raise Refusal(f"This host has {path}, so it is more than a worker. Only workers can be removed.")
+    for path in [] if is_control_plane else filter(host.exists, CONTROL_PLANE_FILES):
+        raise Refusal(f"This host has {path}, so it is more than the worker that it was taken for. Check its groups.")
 
 
-def plan(host: Host, distribution: str, authority: str, staying_addresses: Sequence[str]) -> Plan:
-    _require_leaving_worker(host, authority, staying_addresses)
+def plan(
+    host: Host, distribution: str, authority: str, staying_addresses: Sequence[str], is_control_plane: bool
+) -> Plan:
+    _require_leaving(host, authority, staying_addresses, is_control_plane)
     # RKE takes the certificates away itself, and leaves the pods running.
-    if not (occupancy.authority(host) or host.exists(UNFINISHED) or host.glob(f"{KUBELET_FOLDER}/pods/*")):
+    noted = any(map(host.exists, (UNFINISHED, *STAMPS)))
+    if not (occupancy.authority(host) or noted or host.glob(f"{KUBELET_FOLDER}/pods/*")):
         return Plan()
 
     def leave() -> None:
@@ -52,7 +58,14 @@ def _reset_kubeadm(host: Host) -> None:
     host.execute(["systemctl", "stop", "kubelet"])
     _unmount(host, KUBELET_FOLDER)
     socket = f"--cri-socket=unix://{containerd_service.socket(host)}"
-    host.run_job("kubeadm-reset", [["kubeadm", "reset", "--force", socket]], {})
+    data, shared = static_pods.flag(host, "etcd", "data-dir"), kube_vip.own_address(host)
+    # Its etcd member is gone already, or goes with the cluster. With this file kubeadm would wait for an API.
+    host.remove(static_pods.ADMIN_KUBECONFIG)
+    commands = [["kubeadm", "reset", "--force", "--skip-phases=remove-etcd-member", socket]]
+    commands += [["rm", "--recursive", "--force", f"{data}/member"]] * bool(data)
+    host.run_job("kubeadm-reset", [*commands, ["rm", "--recursive", "--force", *STAMPS, *TUNING_FILES]], {})
+    if shared in network.addresses(host):
+        host.run("ip", "address", "delete", f"{shared}/32", "dev", network.addresses(host)[str(shared)])
     _empty(host, api_proxy.FOLDER, "/etc/kubernetes/ssl")
     for step in files.edit_file(host, "/etc/hosts", lambda text: with_host_names({}, text)):
         step.apply()

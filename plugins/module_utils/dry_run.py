@@ -5,9 +5,11 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from . import configs, network, redact
+from . import configs, control_plane, network, redact
 from .errors import Refusal
 from .host import Host
+from .kubeadm_config import ClusterSettings, Registration, Tuning
+from .layers.kube_vip import KubeVip
 from .layers.kubeadm_host import KubeadmHost
 from .layers.nvidia_driver import NvidiaDriver
 from .layers.ofed import Ofed
@@ -18,7 +20,7 @@ from .layers.toolkit import Toolkit
 from .module import build
 from .steps import Disturbs, converge, tolerance
 
-LAYERS = (Ofed, NvidiaDriver, Toolkit, Containerd, Docker, KubeadmHost, RkeHost, Rke2Host)
+LAYERS = (Ofed, NvidiaDriver, Toolkit, Containerd, Docker, KubeVip, KubeadmHost, RkeHost, Rke2Host)
 
 
 def of_layers(host: Host, request: Mapping[str, Any]) -> dict[str, Any]:
@@ -26,7 +28,11 @@ def of_layers(host: Host, request: Mapping[str, Any]) -> dict[str, Any]:
     found.update(versions={}, configs={})
     for layer in (layer for layer in LAYERS if layer.role in request["layers"]):
         try:
-            plan = build(layer, {**request, **request["layers"][layer.role]}).plan(host)
+            options = {**request, **request["layers"][layer.role]}
+            plan = build(layer, options).plan(host)
+            if layer is KubeadmHost:
+                settings = build(Registration, options), build(ClusterSettings, options), build(Tuning, options)
+                plan.steps += control_plane.plan(host, *settings).steps
             result = converge(host, plan, disturb=request["disturb"], check_mode=True)
             for key in ("steps", "pending", "reboot"):
                 found[key] += result[key]

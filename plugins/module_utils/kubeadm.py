@@ -4,51 +4,27 @@ from __future__ import annotations
 
 import base64
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from ansible.module_utils.common.dict_transformations import dict_merge
-
-from . import api_proxy, containerd_service, files, occupancy, versions
+from . import api_proxy, control_plane, kubeadm_config, occupancy
 from .host import Host
+from .kubeadm_config import COMPONENTS, ClusterSettings, Document, Registration, Tuning
 from .steps import Plan, Step
 from .survey import installed_version
 
-API, OLD_API, FIRST_WITH_API = "kubeadm.k8s.io/v1beta4", "kubeadm.k8s.io/v1beta3", "1.31.."
-TOKEN_DESCRIPTION = "gpufleet.cluster join token"
 STAMP_FORMAT = 1
 # What an attempt of ours that was cut short leaves behind.
 INIT_LEFTOVERS = [
     *(f"Port-{port}" for port in (2379, 2380, 6443, 10250, 10257, 10259)),
-    *(
-        f"FileAvailable--etc-kubernetes-manifests-{name}.yaml"
-        for name in ("kube-apiserver", "kube-controller-manager", "kube-scheduler", "etcd")
-    ),
+    *(f"FileAvailable--etc-kubernetes-manifests-{program}.yaml" for program, _keys in COMPONENTS.values()),
     "DirAvailable--var-lib-etcd",
 ]
 JOIN_LEFTOVERS = [
     "Port-10250",
-    "FileAvailable--etc-kubernetes-bootstrap-kubelet.conf",
+    *(f"FileAvailable--etc-kubernetes-{name}.conf" for name in ("bootstrap-kubelet", "kubelet")),
 ]
-
-
-@dataclass(frozen=True)
-class Registration:
-    node_name: str
-    node_address: str
-    taints: Sequence[Mapping[str, str]]
-
-    def config(self, host: Host, ignored: Sequence[str], api: str = API, **flags: str) -> dict[str, Any]:
-        flags = {"node-ip": self.node_address, **flags}
-        listed = [{"name": name, "value": value} for name, value in flags.items()]
-        return {
-            "name": self.node_name,
-            "criSocket": f"unix://{containerd_service.socket(host)}",
-            "taints": list(self.taints),
-            "ignorePreflightErrors": list(ignored),
-            **({"kubeletExtraArgs": listed, "imagePullSerial": False} if api == API else {"kubeletExtraArgs": flags}),
-        }
 
 
 @dataclass(frozen=True)
@@ -63,64 +39,23 @@ class Invitation:
     resolver_path: str | None = None
     # The `image`, `port` and `servers` of a proxy that each node must run, if kube-proxy looks for the API there.
     local_proxy: Mapping[str, Any] | None = None
+    # For a control plane: what `control_plane.sponsor` returned on another.
+    sponsorship: Mapping[str, str] | None = None
 
 
-@dataclass(frozen=True)
-class ClusterSettings:
-    """What is fixed when the cluster is made. Each is the variable of that name with `kubeadm_` before it."""
-
-    cluster_name: str
-    control_plane_endpoint: str
-    pod_subnet: str
-    service_subnet: str
-    cluster_config: Mapping[str, Any]
-    kubelet_config: Mapping[str, Any]
-    kube_proxy_config: Mapping[str, Any]
-
-    def digests(self) -> dict[str, str]:
-        return {name: files.digest(json.dumps(value, sort_keys=True)) for name, value in vars(self).items()}
-
-
-def init_documents(
-    host: Host, node: Registration, cluster: ClusterSettings, version: str, *, resume: bool
-) -> list[dict[str, Any]]:
-    init = {
-        "apiVersion": API,
-        "kind": "InitConfiguration",
-        # kubeadm always makes one. Joins get their own, so this one is born all but expired.
-        "bootstrapTokens": [{"ttl": "1s", "description": TOKEN_DESCRIPTION}],
-        "localAPIEndpoint": {"advertiseAddress": node.node_address},
-        "nodeRegistration": node.config(host, INIT_LEFTOVERS if resume else []),
-    }
-    derived = {
-        "apiVersion": API,
-        "kind": "ClusterConfiguration",
-        "clusterName": cluster.cluster_name,
-        "kubernetesVersion": f"v{version}",
-        "controlPlaneEndpoint": cluster.control_plane_endpoint,
-        "networking": {"podSubnet": cluster.pod_subnet, "serviceSubnet": cluster.service_subnet},
-    }
-    kubelet = {"apiVersion": "kubelet.config.k8s.io/v1beta1", "kind": "KubeletConfiguration", "cgroupDriver": "systemd"}
-    proxy = {"apiVersion": "kubeproxy.config.k8s.io/v1alpha1", "kind": "KubeProxyConfiguration"}
-    overrides = [
-        (derived, cluster.cluster_config),
-        (kubelet, cluster.kubelet_config),
-        (proxy, cluster.kube_proxy_config),
-    ]
-    return [init, *(dict_merge(base, extra) for base, extra in overrides)]
-
-
-def plan_init(host: Host, node: Registration, cluster: ClusterSettings) -> Plan:
+def plan_init(host: Host, node: Registration, cluster: ClusterSettings, tuning: Tuning) -> Plan:
     if host.exists(occupancy.CLUSTER_STAMP):
-        return Plan()
+        return control_plane.plan(host, node, cluster, tuning)
     resume = host.exists(occupancy.UNFINISHED_INIT)
     if not resume:
         occupancy.require_no_other_cluster(host, "")
 
     def apply() -> None:
         version = installed_version(host, "kubeadm") or ""
-        config = _write_config(host, "init", init_documents(host, node, cluster, version, resume=resume))
+        documents = kubeadm_config.init_documents(host, node, cluster, tuning, version, INIT_LEFTOVERS * resume)
+        config = kubeadm_config.write(host, "init", documents)
         host.run("kubeadm", "config", "validate", "--config", config)
+        host.write(control_plane.TUNING, tuning.encoded(), 0o600)
         host.write(occupancy.UNFINISHED_INIT, json.dumps({"format": STAMP_FORMAT, "settings": cluster.digests()}))
         commands = [
             ["kubeadm", "init", "--config", config, "--skip-token-print"],
@@ -128,23 +63,41 @@ def plan_init(host: Host, node: Registration, cluster: ClusterSettings) -> Plan:
         ]
         host.run_job("kubeadm-init", commands, {})
 
-    return Plan([Step(f"create the cluster {cluster.cluster_name} at {cluster.control_plane_endpoint}", apply)])
+    summary = f"create the cluster {cluster.cluster_name} at {cluster.control_plane_endpoint}"
+    return Plan([Step(summary, apply, diff=control_plane.diff(Tuning(), tuning))])
 
 
-def join_document(host: Host, node: Registration, cluster: Invitation, discovery_path: str) -> dict[str, Any]:
-    api = API if versions.within(installed_version(host, "kubeadm") or "", FIRST_WITH_API) else OLD_API
+def join_document(host: Host, node: Registration, cluster: Invitation, discovery_path: str) -> Document:
+    api = kubeadm_config.api_of(installed_version(host, "kubeadm") or "")
     flags = {"cgroup-driver": "systemd"} if cluster.cgroup_driver != "systemd" else {}
     if cluster.resolver_path and not host.exists(cluster.resolver_path):
         flags["resolv-conf"] = "/etc/resolv.conf"
     ignored = [*JOIN_LEFTOVERS, "FileAvailable-" + cluster.authority_path.replace("/", "-")]
-    ignored = ignored * host.exists(cluster.authority_path)
-    return {
+    ignored = ignored * host.exists(cluster.authority_path) + INIT_LEFTOVERS * host.exists(occupancy.UNFINISHED_JOIN)
+    document = {
         "apiVersion": api,
         "kind": "JoinConfiguration",
         "caCertPath": cluster.authority_path,
         # Unlike discovery by token, this needs no anonymous access to the API.
         "discovery": {"file": {"kubeConfigPath": discovery_path}, "tlsBootstrapToken": cluster.token},
-        "nodeRegistration": node.config(host, ignored, api, **flags),
+        "nodeRegistration": node.config(host, api, ignored, **flags),
+    }
+    if cluster.sponsorship:
+        place = {"advertiseAddress": node.node_address}
+        document["controlPlane"] = {"localAPIEndpoint": place, "certificateKey": cluster.sponsorship["key"]}
+    return document
+
+
+def _discovery_document(cluster: Invitation) -> Document:
+    authority = base64.b64encode(f"{cluster.authority}\n".encode()).decode()
+    place = {"server": f"https://{cluster.endpoint}", "certificate-authority-data": authority}
+    return {
+        "apiVersion": "v1",
+        "kind": "Config",
+        "clusters": [{"name": "cluster", "cluster": place}],
+        "users": [{"name": "joining", "user": {"token": cluster.token}}],
+        "contexts": [{"name": "joining", "context": {"cluster": "cluster", "user": "joining"}}],
+        "current-context": "joining",
     }
 
 
@@ -153,30 +106,18 @@ def plan_join(host: Host, node: Registration, cluster: Invitation) -> Plan:
     steps = api_proxy.plan(host, **cluster.local_proxy) if cluster.local_proxy else []
 
     def join() -> None:
-        authority = base64.b64encode(f"{cluster.authority}\n".encode()).decode()
-        place = {"server": f"https://{cluster.endpoint}", "certificate-authority-data": authority}
-        found = {
-            "apiVersion": "v1",
-            "kind": "Config",
-            "clusters": [{"name": "cluster", "cluster": place}],
-            "users": [{"name": "joining", "user": {"token": cluster.token}}],
-            "contexts": [{"name": "joining", "context": {"cluster": "cluster", "user": "joining"}}],
-            "current-context": "joining",
-        }
-        discovery = _write_config(host, "discovery", [found])
-        config = _write_config(host, "join", [join_document(host, node, cluster, discovery)])
+        discovery = kubeadm_config.write(host, "discovery", [_discovery_document(cluster)])
+        config = kubeadm_config.write(host, "join", [join_document(host, node, cluster, discovery)])
         commands = [["trap", f"rm {config} {discovery}", "EXIT"], ["kubeadm", "join", "--config", config]]
         if cluster.local_proxy:
             # Through the proxy the kubelet outlives the loss of one API server.
             local = f"s|server: .*|server: https://127.0.0.1:{cluster.local_proxy['port']}|"
             commands += [["sed", "-i", local, occupancy.KUBELET_KUBECONFIG], ["systemctl", "restart", "kubelet"]]
+        if cluster.sponsorship:
+            host.write(control_plane.TUNING, cluster.sponsorship["tuning"], 0o600)
+            host.write(occupancy.UNFINISHED_JOIN, cluster.sponsorship["stamp"])
+            commands.append(["mv", occupancy.UNFINISHED_JOIN, occupancy.CLUSTER_STAMP])
         host.run_job("kubeadm-join", commands, {})
 
     joining = [] if occupancy.cluster_membership(host) else [Step(f"join the cluster as {node.node_name}", join)]
     return Plan(steps + joining)
-
-
-def _write_config(host: Host, name: str, documents: Sequence[Mapping[str, Any]]) -> str:
-    path = f"/run/gpufleet/kubeadm-{name}.yaml"
-    host.write(path, "".join(f"---\n{json.dumps(document)}\n" for document in documents), 0o600)
-    return path

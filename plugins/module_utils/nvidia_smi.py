@@ -15,6 +15,7 @@ class DriverGpu:
     product: str
     # None where the GPU does not report on a fabric.
     fabric: str | None
+    mig_devices: int = 0
 
 
 @dataclass
@@ -41,4 +42,5 @@ def _gpu(element: ElementTree.Element) -> DriverGpu:
     domain, _colon, rest = element.get("id", "").lower().partition(":")
     state, status = (element.findtext(f"fabric/{name}", "N/A").strip() for name in ("state", "status"))
     fabric = None if state in ("N/A", "Not Supported") else status if state == "Completed" else state
-    return DriverGpu(f"{domain.lstrip('0'):0>4}:{rest}", element.findtext("product_name", ""), fabric)
+    address, product = f"{domain.lstrip('0'):0>4}:{rest}", element.findtext("product_name", "")
+    return DriverGpu(address, product, fabric, len(element.findall("mig_devices/mig_device")))

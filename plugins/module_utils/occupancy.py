@@ -17,6 +17,7 @@ RKE_AUTHORITY = "/etc/kubernetes/ssl/kube-ca.pem"
 RKE2_AUTHORITY = "/var/lib/rancher/rke2/agent/server-ca.crt"
 CLUSTER_STAMP = "/var/lib/gpufleet/cluster.json"
 UNFINISHED_INIT = "/var/lib/gpufleet/unfinished/cluster.json"
+UNFINISHED_JOIN = "/var/lib/gpufleet/unfinished/control-plane-join.json"
 MEMBERSHIP_FILES = {
     "rke": "/etc/kubernetes/ssl/kubecfg-kube-node.yaml",
     "rke2": "/var/lib/rancher/rke2/agent/kubelet.kubeconfig",
@@ -50,8 +51,8 @@ class GpuProcess:
 
 
 def cluster_membership(host: Host) -> str | None:
-    """The kind of cluster that the host is in. A control plane whose `kubeadm init` never finished is in none."""
-    if host.exists(UNFINISHED_INIT):
+    """The kind of cluster that the host is in. A control plane whose init or join never finished is in none."""
+    if host.exists(UNFINISHED_INIT) or host.exists(UNFINISHED_JOIN):
         return None
     return next((kind for kind, path in MEMBERSHIP_FILES.items() if host.exists(path)), None)
 

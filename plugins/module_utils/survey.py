@@ -33,6 +33,10 @@ class Survey:
     cgroup_version: int = 2
     default_interface: str | None = None
     addresses: dict[str, str] = field(default_factory=dict)
+    # By address.
+    prefix_lengths: dict[str, int] = field(default_factory=dict)
+    # The interfaces that have an address or an HCA.
+    links: dict[str, network.Link] = field(default_factory=dict)
     # By role name.
     versions: dict[str, str] = field(default_factory=dict)
     driver: DriverReport | None = None
@@ -41,9 +45,10 @@ class Survey:
     rdma_storage: list[str] = field(default_factory=list)
     membership: str | None = None
     cluster_authority: str = ""
-    # What `kubeadm_init` noted, on a control plane that it made.
+    # The stamp on a control plane that we made.
     built_cluster: dict[str, Any] | None = None
     unfinished_init: bool = False
+    unfinished_join: bool = False
 
     @classmethod
     def from_facts(cls, facts: Mapping[str, Any]) -> Survey:
@@ -52,6 +57,7 @@ class Survey:
             "gpus": [Gpu(**gpu) for gpu in facts["gpus"]],
             "hcas": [Hca(**{**hca, "ports": [Port(**port) for port in hca["ports"]]}) for hca in facts["hcas"]],
             "nvswitches": [PciDevice(**device) for device in facts["nvswitches"]],
+            "links": {name: network.Link(**link) for name, link in facts["links"].items()},
             "driver": driver and DriverReport(**{**driver, "gpus": [DriverGpu(**gpu) for gpu in driver["gpus"]]}),
         }
         return cls(**{**facts, **parts})
@@ -91,9 +97,12 @@ def take(host: Host, management_addresses: Sequence[str], hca_roles: Mapping[str
         cluster_authority=occupancy.authority(host),
         built_cluster=json.loads(host.peek(occupancy.CLUSTER_STAMP) or "null"),
         unfinished_init=host.exists(occupancy.UNFINISHED_INIT),
+        unfinished_join=host.exists(occupancy.UNFINISHED_JOIN),
     )
     if live:
         _ask_programs(host, survey)
+    interfaces = {*survey.addresses.values(), *(netdev for hca in survey.hcas for netdev in hca.netdevs)}
+    survey.links = {name: network.link(host, name) for name in sorted(interfaces)}
     uplinks = [survey.default_interface, *map(survey.addresses.get, management_addresses)]
     topology.assign_roles(survey.hcas, survey.gpus, network.underlying(host, filter(None, uplinks)), hca_roles)
     return survey
@@ -121,7 +130,8 @@ def _rdma_storage(host: Host) -> list[str]:
 
 
 def _ask_programs(host: Host, survey: Survey) -> None:
-    survey.addresses = network.addresses(host)
+    for link, address, length in network.listed_addresses(host):
+        survey.addresses[address], survey.prefix_lengths[address] = link, int(length or 32)
     found = {role: installed_version(host, role) for role in ("nvidia_driver", *VERSION_COMMANDS, *VERSION_PACKAGES)}
     survey.versions = {role: version for role, version in found.items() if version}
     survey.reboot_reasons = kernel.reboot_reasons(host)

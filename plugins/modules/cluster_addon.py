@@ -6,7 +6,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: cluster_addon
-short_description: Install flannel, an operator or the device plugin
+short_description: Install a pod network, an operator or the device plugin
 description:
   - Makes its privileged namespace, derives its values and installs its release as M(gpufleet.cluster.helm_release)
     does.
@@ -21,7 +21,7 @@ options:
   name:
     description: The add-on.
     type: str
-    choices: [flannel, gpu_operator, network_operator, device_plugin]
+    choices: [flannel, calico, cilium, gpu_operator, network_operator, device_plugin]
     required: true
   repository:
     description: The chart repository's URL.
@@ -80,6 +80,32 @@ options:
     description: Where Helm is fetched from if the controller has none.
     type: str
     default: https://get.helm.sh
+  driver_modules:
+    description: The kernel modules of the operator's driver. The playbooks derive it.
+    type: str
+    choices: [auto, open, proprietary]
+    default: auto
+  peermem:
+    description: Whose RDMA stack its C(nvidia-peermem) is built for. The playbooks derive it.
+    type: str
+    choices: [none, host, operator]
+    default: none
+  toolkit_version:
+    description: The full version of the operator's toolkit. The playbooks derive it.
+    type: str
+  package_sources:
+    description: By file name, the apt or dnf sources from which the operator's driver takes kernel headers.
+    type: dict
+    default: {}
+  config_maps:
+    description: The ConfigMaps of GPU sharing that exist. The playbooks derive it.
+    type: list
+    elements: str
+    default: []
+  sriov:
+    description: Whether the SR-IOV operator runs. The playbooks derive it.
+    type: bool
+    default: false
 """
 
 EXAMPLES = r"""

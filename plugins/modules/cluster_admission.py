@@ -6,7 +6,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: cluster_admission
-short_description: Create the new Nodes, cordoned
+short_description: Create the Nodes that must be there before their kubelets
 description:
   - The playbooks' own step; its options may change.
 author: The gpufleet.cluster maintainers (!UNKNOWN)

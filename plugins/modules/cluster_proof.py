@@ -28,6 +28,10 @@ options:
     type: list
     elements: str
     default: []
+  pending_devices:
+    description: By host, the changes of its sharing, pools and networks that were left pending.
+    type: dict
+    default: {}
 """
 
 EXAMPLES = r"""

@@ -12,10 +12,6 @@ description:
   - The playbooks' own step; its options may change.
 author: The gpufleet.cluster maintainers (!UNKNOWN)
 options:
-  access:
-    description: The result of M(gpufleet.cluster.cluster_access).
-    type: dict
-    required: true
   subject:
     description: The host whose variables describe the cluster.
     type: str
@@ -30,16 +26,15 @@ options:
     elements: str
     required: true
   stage:
-    description: C(drain) also runs rke.
+    description: C(drain) also runs rke, and C(etcd) runs on a control plane that stays.
     type: str
-    choices: [drain, delete]
+    choices: [drain, etcd, delete]
     required: true
 """
 
 EXAMPLES = r"""
 - name: Drain or delete the Nodes that leave
   gpufleet.cluster.cluster_removal:
-    access: "{{ _gpufleet_access }}"
     subject: gpu-1
     plan: "{{ _gpufleet_removal }}"
     reached: [gpu-1]

@@ -6,8 +6,9 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: kubeadm_control_plane
-short_description: Create a cluster
-description: Runs C(kubeadm init) once, and finishes one that was cut short. A host in another cluster is refused.
+short_description: Create a cluster, or tune its control plane
+description: Runs C(kubeadm init) once, and finishes one that was cut short. Later it changes the flags,
+  images and certificate names, and restores them if that fails. A host in another cluster is refused.
 author: The gpufleet.cluster maintainers (!UNKNOWN)
 extends_documentation_fragment: [gpufleet.cluster.registration]
 options:
@@ -39,6 +40,27 @@ options:
     description: Merged last over the KubeProxyConfiguration.
     type: dict
     default: {}
+  feature_gates:
+    description: Feature gates, for every component.
+    type: dict
+    default: {}
+  extra_args:
+    description: Further flags without their dashes, under C(api_server), C(controller_manager), C(scheduler)
+      or C(etcd).
+    type: dict
+    default: {}
+  certificate_names:
+    description: Further names and addresses for the API server's certificate.
+    type: list
+    elements: str
+    default: []
+  image_repository:
+    description: Where Kubernetes' own images are, in place of C(registry.k8s.io).
+    type: str
+  disturb:
+    description: Restarts the components of a control plane that is in service.
+    type: bool
+    default: false
 """
 
 EXAMPLES = r"""
@@ -64,10 +86,9 @@ disturbs:
   returned: success
 """
 
-from ansible.module_utils.basic import AnsibleModule
-
-from ..module_utils.kubeadm import ClusterSettings, Registration, plan_init
-from ..module_utils.module import REGISTRATION_OPTIONS, build, run_plan
+from ..module_utils.kubeadm import plan_init
+from ..module_utils.kubeadm_config import ClusterSettings, Registration, Tuning
+from ..module_utils.module import REGISTRATION_OPTIONS, DiscreetModule, build, run_plan
 
 
 def main() -> None:
@@ -80,11 +101,15 @@ def main() -> None:
         "cluster_config": {"type": "dict", "default": {}},
         "kubelet_config": {"type": "dict", "default": {}},
         "kube_proxy_config": {"type": "dict", "default": {}},
+        "feature_gates": {"type": "dict", "default": {}},
+        "extra_args": {"type": "dict", "default": {}},
+        "certificate_names": {"type": "list", "elements": "str", "default": []},
+        "image_repository": {"type": "str"},
+        "disturb": {"type": "bool", "default": False},
     }
-    module = AnsibleModule(options, supports_check_mode=True)
-    run_plan(
-        module, lambda host: plan_init(host, build(Registration, module.params), build(ClusterSettings, module.params))
-    )
+    module = DiscreetModule(options, supports_check_mode=True)
+    settings = build(Registration, module.params), build(ClusterSettings, module.params), build(Tuning, module.params)
+    run_plan(module, lambda host: plan_init(host, *settings))
 
 
 if __name__ == "__main__":

@@ -16,6 +16,18 @@ options:
     description: Names and their addresses, for C(/etc/hosts).
     type: dict
     default: {}
+  feature_gates:
+    description: Feature gates, for every component.
+    type: dict
+    default: {}
+  kubelet_settings:
+    description: Keys of this host's KubeletConfiguration, such as C(topologyManagerPolicy).
+    type: dict
+    default: {}
+  kubelet_args:
+    description: Further flags of this host's kubelet, without their dashes.
+    type: dict
+    default: {}
 """
 
 EXAMPLES = r"""
@@ -58,7 +70,8 @@ def main() -> None:
     options = {
         **LAYER_OPTIONS,
         **NODE_OPTIONS,
-        "host_names": {"type": "dict", "default": {}},
+        **{name: {"type": "dict", "default": {}} for name in ("host_names", "feature_gates")},
+        **{name: {"type": "dict", "default": {}} for name in ("kubelet_settings", "kubelet_args")},
     }
     run_layer(AnsibleModule(options, supports_check_mode=True), KubeadmHost)
 

@@ -29,6 +29,10 @@ options:
     type: list
     elements: dict
     default: []
+  control_plane:
+    description: Joins as a control plane, once M(gpufleet.cluster.kubeadm_sponsor) has run on another.
+    type: bool
+    default: false
 """
 
 EXAMPLES = r"""

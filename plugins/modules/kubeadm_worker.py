@@ -38,6 +38,9 @@ options:
   token:
     description: The join token.
     type: str
+  sponsorship:
+    description: For a control plane, the result of M(gpufleet.cluster.kubeadm_certificates).
+    type: dict
 """
 
 EXAMPLES = r"""
@@ -64,10 +67,9 @@ disturbs:
   returned: success
 """
 
-from ansible.module_utils.basic import AnsibleModule
-
-from ..module_utils.kubeadm import Invitation, Registration, plan_join
-from ..module_utils.module import REGISTRATION_OPTIONS, build, run_plan
+from ..module_utils.kubeadm import Invitation, plan_join
+from ..module_utils.kubeadm_config import Registration
+from ..module_utils.module import REGISTRATION_OPTIONS, DiscreetModule, build, run_plan
 
 
 def main() -> None:
@@ -79,9 +81,10 @@ def main() -> None:
         "cgroup_driver": {"type": "str", "default": Invitation.cgroup_driver},
         "resolver_path": {"type": "str"},
         "local_proxy": {"type": "dict"},
+        "sponsorship": {"type": "dict"},
         "token": {"no_log": True, "type": "str"},
     }
-    module = AnsibleModule(options, supports_check_mode=True)
+    module = DiscreetModule(options, supports_check_mode=True)
     run_plan(module, lambda host: plan_join(host, build(Registration, module.params), build(Invitation, module.params)))
 
 

@@ -18,6 +18,9 @@ options:
     type: list
     elements: str
     default: []
+  shared_address:
+    description: The address at which all control planes answer, for the saved file.
+    type: str
 """
 
 EXAMPLES = r"""

@@ -6,7 +6,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: nic_cluster_policy
-short_description: Apply the NicClusterPolicy
+short_description: Apply the NIC policies and the secondary networks
 description:
   - Generates the pools from the HCAs recorded on the Nodes, and replays every selector against every node
     first.
@@ -43,9 +43,10 @@ options:
     type: bool
     default: false
   planned:
-    description: In check mode, the records that the Nodes would have.
-    type: dict
-    default: {}
+    description: In check mode, the Nodes as they would be.
+    type: list
+    elements: dict
+    default: []
 """
 
 EXAMPLES = r"""

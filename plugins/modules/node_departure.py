@@ -6,7 +6,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: node_departure
-short_description: Clean a worker that leaves its cluster
+short_description: Clean a host that leaves its cluster
 description:
   - The playbooks' own step; its options may change.
 author: The gpufleet.cluster maintainers (!UNKNOWN)
@@ -25,10 +25,14 @@ options:
     type: list
     elements: str
     required: true
+  is_control_plane:
+    description: Whether it may be a control plane.
+    type: bool
+    default: false
 """
 
 EXAMPLES = r"""
-- name: Clean a worker that leaves its cluster
+- name: Clean a host that leaves its cluster
   gpufleet.cluster.node_departure:
     distribution: kubeadm
     authority: "{{ certificate }}"
@@ -46,6 +50,7 @@ def main() -> None:
         "distribution": {"type": "str", "choices": ["kubeadm", "rke", "rke2"], "required": True},
         "authority": {"type": "str", "required": True},
         "staying_addresses": {"type": "list", "elements": "str", "required": True},
+        "is_control_plane": {"type": "bool", "default": False},
     }
     module = AnsibleModule(options, supports_check_mode=True)
     run_plan(module, lambda host: departure.plan(host, **module.params))

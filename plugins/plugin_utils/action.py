@@ -102,4 +102,6 @@ class Action(ActionBase):
     def warn_pending(self, result: dict[str, Any]) -> dict[str, Any]:
         for change in result.get("pending", []):
             self.warn(f"Left pending, because it may stop GPU pods: {change}")
+        for remark in result.get("ignored", []):
+            self.warn(remark)
         return result

@@ -10,6 +10,7 @@ import yaml
 
 from ..module_utils import redact
 from ..module_utils.errors import Refusal
+from ..module_utils.files import digest
 
 MAX_DEPTH = 64
 MAX_ITEMS = 500_000
@@ -30,6 +31,21 @@ def load_yaml(text: str) -> Any:
 
 def load_documents(text: str) -> list[dict[str, Any]]:
     return [document for document in yaml.load_all(text, _Loader) if document]
+
+
+def load_text(text: str, place: str) -> Any:
+    """YAML that a user wrote."""
+    try:
+        # The pure-Python parser stops at deep nesting, where the C one would crash.
+        yaml.compose(text, yaml.SafeLoader)
+        return plain(load_yaml(text), place)
+    except (yaml.YAMLError, RecursionError) as error:
+        mark = getattr(error, "problem_mark", None)
+        raise Refusal(f"{place} is not valid YAML{f' at line {mark.line + 1}' if mark else ''}. Correct it.") from None
+
+
+def fingerprint(value: Any) -> str:
+    return digest(json.dumps(value, sort_keys=True))[:10]
 
 
 def plain(value: Any, name: str) -> Any:

@@ -20,6 +20,8 @@ VARIABLES = {
     "gpufleet_epel_repository": f"{MIRROR}/epel",
     "kubeadm_repository": f"{MIRROR}/kubernetes",
     "flannel_repository": f"{MIRROR}/charts",
+    "calico_repository": f"{MIRROR}/charts",
+    "cilium_repository": f"{MIRROR}/charts",
     "gpu_operator_repository": f"{MIRROR}/charts",
     "network_operator_repository": f"{MIRROR}/charts",
     "device_plugin_repository": f"{MIRROR}/charts",

@@ -197,9 +197,10 @@
       files:
         usr/lib/systemd/system/kubelet.service.d/10-kubeadm.conf: |
           [Service]
+          Environment="KUBELET_CONFIG_ARGS=--config=/var/lib/kubelet/config.yaml"
           EnvironmentFile=-/var/lib/kubelet/kubeadm-flags.env
           ExecStart=
-          ExecStart=/usr/bin/kubelet --config=/var/lib/kubelet/config.yaml $KUBELET_KUBEADM_ARGS \
+          ExecStart=/usr/bin/kubelet $KUBELET_CONFIG_ARGS $KUBELET_KUBEADM_ARGS \
             --kubeconfig=/etc/kubernetes/kubelet.conf --bootstrap-kubeconfig=/etc/kubernetes/bootstrap-kubelet.conf
       postinst: systemctl daemon-reload
     - name: kubectl

@@ -19,7 +19,7 @@ def test_the_defaults_are_those_of_the_argument_spec(role):
 @pytest.mark.parametrize("role", ROLE_SPECS)
 def test_each_variable_reaches_a_module_under_the_name_that_preflight_uses(role):
     tasks = "".join(path.read_text() for path in (CHECKOUT / "roles" / role / "tasks").iterdir())
-    other_names = {"config_path": "path", "registration_taints": "taints"}
+    other_names = {"config_path": "path", "registration_taints": "taints", "load_balancer_address": "shared_address"}
     for name in ROLE_SPECS[role]:
         option = name.removeprefix(f"{role}_")
         assert f' {other_names.get(option, option)}: "{{{{ {name} }}}}"' in tasks

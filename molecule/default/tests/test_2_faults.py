@@ -35,7 +35,7 @@ def plugin_pod(node):
 def test_a_selector_that_matches_nothing():
     before = lab.get("nicclusterpolicy", "nic-cluster-policy")["spec"]
     lab.play(variables=selecting(ifNames=["mlx5_0"])).failed_with(
-        "gpu-1, gpu-2: the selectors .* match nothing.* ibp26s0"
+        "gpu-1, gpu-2: pool rdma/rdma_ib names mlx5_0, which is an RDMA device. Write ibp26s0"
     )
     lab.play(variables=selecting(linkTypes=["IB"])).failed_with("linkTypes IB .* matches nothing. Write infiniband")
     assert lab.get("nicclusterpolicy", "nic-cluster-policy")["spec"] == before

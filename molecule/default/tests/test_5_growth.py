@@ -12,8 +12,11 @@ def offers():
 
 
 def pooled_interfaces():
-    config = lab.get("nicclusterpolicy", "nic-cluster-policy")["spec"]["rdmaSharedDevicePlugin"]["config"]
-    return set(json.loads(config)["configList"][0]["selectors"]["ifNames"])
+    policies = lab.get("nicclusterpolicies,nicnodepolicies")["items"]
+    configs = [
+        json.loads(plugin["config"]) for one in policies if (plugin := one["spec"].get("rdmaSharedDevicePlugin"))
+    ]
+    return {name for config in configs for name in config["configList"][0]["selectors"]["ifNames"]}
 
 
 def test_a_killed_run_leaves_its_transaction_running_and_a_dead_canary_stops_the_reboots():

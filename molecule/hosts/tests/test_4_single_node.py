@@ -6,7 +6,7 @@ from tests.lab import driver as lab
 from tests.lab import inventory
 from tests.lab.layout import INVENTORY
 
-PLUGIN = {"gpufleet_gpu_stack": "device_plugin"}
+PLUGIN = {"gpufleet_gpu_stack": "device_plugin", "gpufleet_mps": 3, "gpufleet_cni": "cilium"}
 
 
 def test_an_init_that_was_cut_short_is_finished_and_the_one_host_takes_workloads():
@@ -16,7 +16,7 @@ def test_an_init_that_was_cut_short_is_finished_and_the_one_host_takes_workloads
     lab.until((host.folder / "upper/etc/kubernetes/manifests/kube-apiserver.yaml").exists, 240)
     lab.kill(process)
     host.shell("systemctl stop 'gpufleet-kubeadm-init-*'; test ! -e /var/lib/gpufleet/cluster.json")
-    assert lab.play(base=base).succeeded().says(r"solo-1 yes \S+ \S+ 1/1 - passed")
+    assert lab.play(base=base).succeeded().says(r"solo-1 yes \S+ \S+ gpu: 3 - passed")
     node = lab.get("node", "solo-1", f"--kubeconfig={base.parent}/.gpufleet/solo.kubeconfig")
     assert "taints" not in node["spec"]
     assert "gpu-operator" not in lab.kubectl(

@@ -4,28 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from functools import partial
+from typing import Any
 
-from .. import catalog, files, occupancy, services, versions
+from .. import catalog, host_names, kubelet, occupancy, services, versions
 from ..errors import Refusal
-from ..files import MARK
 from ..host import Host
 from ..packages import PackageSet
 from ..steps import Plan
-from ..systems import System
 from .node import NodeLayer, turn_swap_off
-
-# cloud-init writes /etc/hosts afresh from this at every boot, where it is told to manage it.
-CLOUD_INIT_HOSTS = "/etc/cloud/templates/hosts.{}.tmpl"
-
-
-def with_host_names(names: Mapping[str, str], hosts: str) -> str:
-    ours = [f"{address} {name} {MARK}" for name, address in names.items()]
-    lines = hosts.split("\n")
-    if [line for line in lines if line.endswith(MARK)] == ours:
-        return hosts
-    kept = "\n".join(line for line in lines if not line.endswith(MARK))
-    return kept + "\n" * (kept[-1:] not in ("", "\n")) + "".join(f"{line}\n" for line in ours)
 
 
 @dataclass(frozen=True)
@@ -33,14 +19,15 @@ class KubeadmHost(NodeLayer):
     role = "kubeadm"
 
     host_names: Mapping[str, str] = field(default_factory=dict)
+    feature_gates: Mapping[str, bool] = field(default_factory=dict)
+    kubelet_settings: Mapping[str, Any] = field(default_factory=dict)
+    kubelet_args: Mapping[str, Any] = field(default_factory=dict)
 
     def plan(self, host: Host) -> Plan:
-        steps = self.prepare(host)
-        template = CLOUD_INIT_HOSTS.format("debian" if System(host.system).format == "deb" else "redhat")
-        for path in ["/etc/hosts", *filter(host.exists, [template])] if self.host_names else []:
-            steps += files.edit_file(host, path, partial(with_host_names, self.host_names))
+        steps = self.prepare(host) + host_names.plan(host, self.host_names) + turn_swap_off(host)
         plan = self._install(host)
-        plan.steps = steps + turn_swap_off(host) + plan.steps + services.enable(host, "kubelet", start=False)
+        plan.steps = steps + plan.steps + services.enable(host, "kubelet", start=False)
+        plan.steps += kubelet.plan(host, self.kubelet_settings, self.feature_gates, self.kubelet_args)
         return plan
 
     def _install(self, host: Host) -> Plan:

@@ -61,6 +61,19 @@ def hold(api: Api, plan: Mapping[str, Any], hosts: Sequence[str], *, check_mode:
     return steps
 
 
+def announce(api: Api, plan: Mapping[str, Any], hosts: Sequence[str], *, check_mode: bool) -> list[str]:
+    """Tells flannel a node's address before its pod can start there, which takes a Node before the kubelet's."""
+    steps = []
+    for entry in (plan["hosts"][host] for host in hosts if plan["hosts"][host]["annotations"]):
+        name, metadata = entry["node_name"], {"annotations": entry["annotations"]}
+        steps.append(f"give the pod network the address of {name}")
+        if not check_mode and api.get(f"/api/v1/nodes/{name}"):
+            api.patch(f"/api/v1/nodes/{name}", {"metadata": metadata})
+        elif not check_mode:
+            api.create("/api/v1/nodes", {"metadata": {"name": name, **metadata}, "spec": {"taints": entry["taints"]}})
+    return steps
+
+
 def advance(api: Api, name: str, stage: str) -> None:
     def change(node: Object) -> Object:
         admission = Admission.on(node)

@@ -100,18 +100,28 @@ class Api:
                 raise
             return {}
 
+    def _served(self, version: str, kind: str) -> Object | None:
+        if kind not in self._kinds.get(version, {}):
+            served = self.get(_base(version)).get("resources", [])
+            self._kinds[version] = {entry["kind"]: entry for entry in served if "/" not in entry["name"]}
+        return self._kinds[version].get(kind)
+
+    def collection(self, version: str, kind: str) -> str | None:
+        """The path of all of a kind, in every namespace. None if the cluster does not know it."""
+        entry = self._served(version, kind)
+        return f"{_base(version)}/{entry['name']}" if entry else None
+
     def path_of(self, resource: Mapping[str, Any], namespace: str = "default") -> str | None:
         """None if the cluster does not know the kind."""
-        version, kind, metadata = resource["apiVersion"], resource["kind"], resource["metadata"]
-        base = f"/apis/{version}" if "/" in version else f"/api/{version}"
-        if kind not in self._kinds.get(version, {}):
-            served = self.get(base).get("resources", [])
-            self._kinds[version] = {entry["kind"]: entry for entry in served if "/" not in entry["name"]}
-        entry = self._kinds[version].get(kind)
+        entry, metadata = self._served(resource["apiVersion"], resource["kind"]), resource["metadata"]
         if not entry:
             return None
         scope = f"/namespaces/{quote(metadata.get('namespace') or namespace, safe='')}" if entry["namespaced"] else ""
-        return f"{base}{scope}/{entry['name']}/{quote(metadata['name'], safe='')}"
+        return f"{_base(resource['apiVersion'])}{scope}/{entry['name']}/{quote(metadata['name'], safe='')}"
+
+
+def _base(version: str) -> str:
+    return f"/apis/{version}" if "/" in version else f"/api/{version}"
 
 
 def condition(resource: Mapping[str, Any], name: str) -> Object:

@@ -7,7 +7,7 @@ import json
 import os
 import re
 import tempfile
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -15,11 +15,15 @@ from typing import Any
 
 from ...module_utils import versions
 from ...module_utils.errors import Refusal
-from ..data import dig, load_documents, load_yaml, yaml_diff
-from . import helm_program, helm_storage, pods, resources
+from ..data import dig, leaves, load_documents, load_yaml, yaml_diff
+from . import helm_program, helm_storage, helm_values, pods, resources
 from .api import Api, Object, scratch_folder
 from .helm_program import Helm
 from .helm_storage import Revision
+
+# Calico's, which is the only one.
+CRD_CHARTS_SINCE = "3.32.."
+Template = Callable[..., str]
 
 
 @dataclass(frozen=True)
@@ -34,6 +38,12 @@ class Release:
     values: Mapping[str, Any] = field(default_factory=dict)
     # Paths of values whose change stops workloads. `version` stands for the chart's.
     disturbing: Sequence[str] = ()
+    # By path, the values that we derive and that stop nothing.
+    harmless: Mapping[str, Any] = field(default_factory=dict)
+    # Those of the values that a user wrote.
+    given: Mapping[str, Any] = field(default_factory=dict)
+    # A chart of the same repository and version whose resources are this one's CRDs.
+    crd_chart: str | None = None
     timeout: int = 600
 
     @property
@@ -63,12 +73,18 @@ def converge(api: Api | None, release: Release, run: Run) -> dict[str, Any]:
             "steps": [],
             "pending": [],
             "disturbs": "none",
+            "ignored": [],
         }
         if not reasons and not release.is_local:
             return unchanged
         helm = Helm(helm_program.locate(run.downloads, check_mode=run.check_mode), folder)
         chart, version = _fetch(helm, release, version)
-        rendered, crds = _render(helm, api, release, chart, run)
+        template = _template(helm, api, release, chart, run)
+        rendered, crds = _render(template, release)
+        if release.crd_chart and versions.within(version, CRD_CHARTS_SINCE):
+            crds += _separate_crds(helm, release, version)
+        if release.given and not release.is_local:
+            unchanged["ignored"] = helm_values.ignored(chart, release.given, release.values, template)
         if current and release.is_local and _by_title(rendered) != _by_title(current.resources):
             reasons.append("the chart has changed")
         crd_diffs = resources.apply(api, crds, check_mode=True)
@@ -132,7 +148,14 @@ def _disturbs(release: Release, current: Revision | None, version: str) -> bool:
     if not current:
         return False
     before, after = {**current.values, "version": current.version}, {**release.values, "version": version}
-    return any(dig(before, path) != dig(after, path) for path in release.disturbing)
+    return any(_weighty(before, path, release) != _weighty(after, path, release) for path in release.disturbing)
+
+
+def _weighty(values: Mapping[str, Any], path: str, release: Release) -> list[tuple[list[str], Any]]:
+    found = leaves({path: dig(values, path, {})})
+    return sorted(
+        (keys, value) for keys, value in found if release.harmless.get(".".join(keys), NotImplemented) != value
+    )
 
 
 def _fetch(helm: Helm, release: Release, version: str | None) -> tuple[str, str]:
@@ -146,16 +169,24 @@ def _fetch(helm: Helm, release: Release, version: str | None) -> tuple[str, str]
     return chart, str(load_yaml(helm("show", "chart", chart))["version"])
 
 
-def _render(helm: Helm, api: Api | None, release: Release, chart: str, run: Run) -> tuple[list[Object], list[Object]]:
-    """The release's resources, and the CRDs of the chart and its enabled subcharts."""
-    command = ["template", release.name, chart, f"--namespace={release.namespace}", "--values=-", "--no-hooks"]
+def _separate_crds(helm: Helm, release: Release, version: str) -> list[Object]:
+    source = [f"--repo={release.repository}", f"--version={version}"]
+    return load_documents(helm("template", "crds", *source, "--", str(release.crd_chart)))
+
+
+def _template(helm: Helm, api: Api | None, release: Release, chart: str, run: Run) -> Template:
+    command = ["template", release.name, chart, f"--namespace={release.namespace}", "--values=-"]
     kubernetes = api.get("/version")["gitVersion"] if api else run.kubernetes_version
     command += [f"--kube-version={kubernetes}"] if kubernetes else []
     for group in api.get("/apis")["groups"] if api else []:
         command += [f"--api-versions={served['groupVersion']}" for served in group["versions"]]
-    values = json.dumps(release.values)
-    rendered = load_documents(helm(*command, values=values))
-    everything = load_documents(helm(*command, "--include-crds", values=values))
+    return lambda values, *flags: helm(*command, *flags, values=json.dumps(values))
+
+
+def _render(template: Template, release: Release) -> tuple[list[Object], list[Object]]:
+    """The release's resources, and the CRDs of the chart and its enabled subcharts."""
+    rendered = load_documents(template(release.values, "--no-hooks"))
+    everything = load_documents(template(release.values, "--no-hooks", "--include-crds"))
     templated = _by_title(rendered)
     crds = [item for item in everything if item["kind"] == "CustomResourceDefinition"]
     return rendered, [crd for crd in crds if resources.title(crd) not in templated]

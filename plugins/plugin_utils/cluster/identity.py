@@ -43,7 +43,7 @@ def read(api: Api, live: Sequence[Object]) -> Identity:
     if rke2.servers(live):
         authority = dig(api.get(f"{SYSTEM}/configmaps/kube-root-ca.crt"), ["data", "ca.crt"], "")
         return Identity("rke2", authority, rke2.endpoint(live), rke2.pod_subnet(live), release=rke2.release(live))
-    config = _document(api, "kubeadm-config", "ClusterConfiguration")
+    config = cluster_configuration(api)
     if config:
         endpoint, authority = _cluster_info(api)
         return Identity(
@@ -54,6 +54,10 @@ def read(api: Api, live: Sequence[Object]) -> Identity:
         subnet = dig(state["current"]["config"], "services.kubeController.clusterCidr")
         return Identity("rke", state["current"]["authority"], pod_subnet=subnet)
     return Identity(None)
+
+
+def cluster_configuration(api: Api) -> Object:
+    return _document(api, "kubeadm-config", "ClusterConfiguration")
 
 
 def invitation(api: Api) -> Invitation:

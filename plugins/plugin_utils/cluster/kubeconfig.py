@@ -6,7 +6,7 @@ import base64
 import os
 import re
 import socket
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote, urlsplit
@@ -34,6 +34,13 @@ def default_path(inventory_file: str) -> str:
     """Named after the inventory, since one folder often holds several."""
     source = Path(inventory_file)
     return str(source.parent / FOLDER / f"{source.stem}.kubeconfig")
+
+
+def saved_path(named: str | None, variables: Mapping[str, Any]) -> str:
+    """`variables` are a control plane's."""
+    if not named and not variables.get("inventory_file"):
+        raise Refusal("The inventory is not a file, so the kubeconfig has no place. Set gpufleet_kubeconfig.")
+    return os.path.abspath(named or default_path(str(variables["inventory_file"])))
 
 
 def authority(text: str, path: str) -> str:
@@ -79,6 +86,16 @@ def for_controller(admin_conf: str, addresses: Sequence[str]) -> str:
         cluster.update({"server": f"https://{address}:{endpoint.port}", "tls-server-name": endpoint.hostname})
     elif address and endpoint.hostname in NODE_ONLY_NAMES:
         cluster.update({"server": f"https://{address}:6443", "tls-server-name": "kubernetes"})
+    return yaml.safe_dump(config)
+
+
+def pointed(text: str, address: str) -> str:
+    """At another address of the same API."""
+    config: dict[str, Any] = load_yaml(text)
+    cluster = config["clusters"][0]["cluster"]
+    cluster.update(
+        {"server": f"https://{address}:6443", "tls-server-name": cluster.get("tls-server-name", "kubernetes")}
+    )
     return yaml.safe_dump(config)
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -20,6 +21,9 @@ CONTROL_PLANE = "node-role.kubernetes.io/control-plane"
 CONTROL_ROLES = [CONTROL_PLANE, *(f"node-role.kubernetes.io/{role}" for role in ("master", "controlplane", "etcd"))]
 HOSTNAME_LABEL = "kubernetes.io/hostname"
 GPU_LABEL, LEGACY_LABEL = "nvidia.com/gpu.present", "gpufleet.cluster/legacy-gpu"
+RDMA_LABEL = "gpufleet.cluster/rdma"
+# flannel follows the default route unless its Node has this.
+FLANNEL_ADDRESS = "flannel.alpha.coreos.com/node-public-ip"
 OPERANDS_LABEL = "nvidia.com/gpu.deploy.operands"
 # Such a node is hidden from the plugins that use CDI, and gets the legacy device plugin instead.
 LEGACY_LABELS = {LEGACY_LABEL: "true", OPERANDS_LABEL: "false"}
@@ -48,6 +52,16 @@ def addresses(node: Object) -> list[str]:
     external = dig(node, ["metadata", "annotations", "rke.cattle.io/external-ip"])
     known = [entry["address"] for entry in dig(node, "status.addresses", []) if entry["type"].endswith("IP")]
     return [*known, external] if external else known
+
+
+def offers(node: Object) -> dict[str, int]:
+    """Its devices, of which it has any. The API writes 1000 as 1k."""
+    found = {name: text for name, text in dig(node, "status.allocatable", {}).items() if "/" in name and text != "0"}
+    return {
+        name: int(text.replace("k", "000").replace("M", "000000"))
+        for name, text in found.items()
+        if re.fullmatch(r"\d+[kM]?", text)
+    }
 
 
 def taint_id(taint: Taint) -> str:

@@ -2,11 +2,16 @@
 
 from __future__ import annotations
 
+import re
+from collections import Counter
 from contextlib import suppress
 
 from ...module_utils.errors import tail
+from ..data import dig
 from .api import Api, ApiError, Object, condition, holds
 
+ADDON_NAMESPACES = ("kube-flannel", "calico-system", "tigera-operator", "gpu-operator", "network-operator")
+SYSTEM_NAMESPACES = ("kube-system", *ADDON_NAMESPACES)
 FINISHED = ("Succeeded", "Failed")
 UNFINISHED = "status.phase!=Succeeded,status.phase!=Failed"
 
@@ -27,6 +32,21 @@ def is_unready(pod: Object) -> bool:
 def is_workload(pod: Object) -> bool:
     """Whether a drain would evict it."""
     return not any(owner["kind"] in ("DaemonSet", "Node") for owner in pod["metadata"].get("ownerReferences", []))
+
+
+def is_users(pod: Object) -> bool:
+    return pod["metadata"]["namespace"] not in SYSTEM_NAMESPACES
+
+
+def limits(pod: Object) -> Counter[str]:
+    """The devices that it holds."""
+    wanted = [dig(container, "resources.limits", {}) for container in pod["spec"]["containers"]]
+    return sum((Counter({k: int(v) for k, v in one.items() if "/" in k and v.isdigit()}) for one in wanted), Counter())
+
+
+def networks(pod: Object) -> list[str]:
+    """The words of its request for secondary networks, which is a list or JSON."""
+    return re.findall(r"[\w-]+", dig(pod, ["metadata", "annotations", "k8s.v1.cni.cncf.io/networks"], ""))
 
 
 def log(api: Api, pod: Object, container: str | None = None) -> str:

@@ -4,16 +4,19 @@ from __future__ import annotations
 
 import time
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 from ...module_utils import health
 from ...module_utils.files import digest
 from ...module_utils.survey import Survey
 from ..data import dig
-from . import addons, pods, proof_pod, rdma_pools, records, stacks
+from ..devices import networks, rdma_pools
+from ..devices.fabric import Fabric
+from ..devices.plugin_config import is_gpu_resource
+from ..devices.sharing import MIG_LABEL, MIG_STATE_LABEL, Sharing
+from . import addons, nodes, pods, proof_pod, records, stacks
 from .api import Api, Object, condition, holds
-from .proof_pod import GPU
 from .records import Record
 
 PODS = f"/api/v1/namespaces/{proof_pod.NAMESPACE}/pods"
@@ -35,7 +38,13 @@ class Subject:
     changed: bool
     pending: bool
     runtime_class: str | None = None
+    gpu_offers: dict[str, int] = field(default_factory=dict)
+    # Whether more GPUs than those are a fault too.
+    exact: bool = False
     offers: dict[str, int] = field(default_factory=dict)
+    # What its pod asks for, one of each.
+    requests: list[str] = field(default_factory=list)
+    attachments: list[str] = field(default_factory=list)
     verbs_devices: list[str] = field(default_factory=list)
     receipt: str = ""
     faults: list[str] = field(default_factory=list)
@@ -64,11 +73,9 @@ class View:
         system = api.items(PODS)
         self.proof_pods = {pod["metadata"]["name"]: pod for pod in system}
         self.dns = [pod for pod in system if dig(pod, "metadata.labels.k8s-app") == "kube-dns"]
-        agents = [pod for pod in system if dig(pod, "metadata.labels.k8s-app") == "kube-proxy"]
-        agents += [
-            pod for name in addons.OWN_NAMESPACES.values() for pod in api.items(f"/api/v1/namespaces/{name}/pods")
-        ]
-        elsewhere = set(plugin_namespaces) - {proof_pod.NAMESPACE, *addons.OWN_NAMESPACES.values()}
+        agents = [pod for pod in system if dig(pod, "metadata.labels.k8s-app") in ("kube-proxy", "kube-vip", "cilium")]
+        agents += [pod for name in pods.ADDON_NAMESPACES for pod in api.items(f"/api/v1/namespaces/{name}/pods")]
+        elsewhere = set(plugin_namespaces) - set(pods.SYSTEM_NAMESPACES)
         agents += filter(
             _is_plugin, system + [pod for name in elsewhere for pod in api.items(f"/api/v1/namespaces/{name}/pods")]
         )
@@ -76,7 +83,9 @@ class View:
         for pod in agents:
             self.agents[pod["spec"].get("nodeName")].append(pod)
         folder = f"/apis/apps/v1/namespaces/{addons.NAMESPACES['network_operator']}/daemonsets"
-        self.rdma_generation = dig(api.get(f"{folder}/rdma-shared-dp-ds"), "metadata.generation")
+        self.generations = {one["metadata"]["name"]: one["metadata"]["generation"] for one in api.items(folder)}
+        definitions = api.items(f"/apis/{networks.ATTACHMENT[0]}/network-attachment-definitions")
+        self.attachments = set(map(pods.name, definitions))
 
 
 def expect(subject: Subject, node: Object, pools: Sequence[rdma_pools.Pool]) -> None:
@@ -92,19 +101,24 @@ def expect(subject: Subject, node: Object, pools: Sequence[rdma_pools.Pool]) -> 
         subject.outcome = "not run: changes are pending"
         return
     if subject.gpu:
-        subject.offers[GPU] = len(survey.gpus)
+        subject.offers.update(subject.gpu_offers)
+        subject.requests, subject.exact = sorted(subject.gpu_offers)[:1], subject.exact or Sharing.on(node) is not None
     if subject.rdma:
         subject.faults += health.rdma_faults(survey)
         chosen = [(pool, hca) for pool in pools for hca in now.hcas if pool.selects(hca)]
         subject.offers.update({pool.resource: pool.shares for pool, _hca in chosen})
+        subject.requests += sorted({pool.resource for pool, _hca in chosen})
+        layout = Fabric.on(node) or Fabric()
+        subject.offers.update(layout.exclusive_offers)
+        subject.attachments = [f"{network['namespace']}/{name}" for name, network in layout.networks.items()]
         names = {hca.name for _pool, hca in chosen}
         subject.verbs_devices = [str(hca.verbs_device) for hca in survey.hcas if hca.name in names]
-        if not chosen and not subject.faults:
+        if not chosen and not layout.devices and not subject.faults:
             subject.faults.append(
                 "no pool of the shared RDMA plugin selects any of its HCAs. Check gpufleet_hca_roles."
             )
-    pools_here = sorted(resource for resource in subject.offers if resource != GPU)
-    basis = digest(f"{now.encoded()} {subject.verbs_devices}")[:16]
+    pools_here = sorted(resource for resource in subject.offers if not is_gpu_resource(resource))
+    basis = digest(f"{now.encoded()} {subject.verbs_devices}" + f" {subject.gpu_offers}" * subject.exact)[:16]
     subject.receipt = records.encode({"pools": pools_here, "basis": basis})
 
 
@@ -155,7 +169,7 @@ class Prover:
             return lambda: "it is not registered. See `journalctl -u kubelet` on it."
         agents = view.agents[subject.node]
         unready = next(filter(pods.is_unready, agents), None)
-        lack = _lack(subject, node)
+        lack = _lack(subject, node, view)
         if lack or unready:
             return lambda: " ".join(filter(None, [lack, self._suspects(subject, agents, unready)]))
         if not subject.changed and dig(node, ["metadata", "annotations", records.PROOF]) == subject.receipt:
@@ -186,14 +200,14 @@ class Prover:
 
     def _advance_pod(self, subject: Subject, view: View) -> Reason | None:
         if not subject.pod:
-            if subject.gpu and not self._has_free_gpu(view.nodes[subject.node]):
+            if subject.gpu and not self._has_free_gpu(subject):
                 subject.outcome = "not run: all its GPUs are in use"
                 return None
             if time.monotonic() >= subject.not_before:
                 legacy = subject.gpu and subject.survey.has_legacy_driver
                 image = self.images.legacy_gpu if legacy else self.images.gpu if subject.gpu else self.images.plain
                 created = self.api.create(
-                    PODS, proof_pod.definition(subject.node, image, subject.offers, subject.runtime_class)
+                    PODS, proof_pod.definition(subject.node, image, subject.requests, subject.runtime_class)
                 )
                 subject.pod, subject.attempts = created["metadata"]["name"], subject.attempts + 1
             return lambda: "its proof pod has not started."
@@ -220,33 +234,32 @@ class Prover:
         shortfall = proof_pod.shortfall(pods.log(self.api, pod), gpu=subject.gpu, verbs_devices=subject.verbs_devices)
         return shortfall and f"pod {pods.name(pod)} {shortfall}."
 
-    def _has_free_gpu(self, node: Object) -> bool:
-        running = self.api.items(
-            "/api/v1/pods", fieldSelector=f"spec.nodeName={node['metadata']['name']},{pods.UNFINISHED}"
-        )
-        containers = [container for pod in running for container in pod["spec"]["containers"]]
-        taken = sum(int(dig(one, ["resources", "limits", GPU], 0)) for one in containers)
-        return taken < allocatable(node, GPU)
+    def _has_free_gpu(self, subject: Subject) -> bool:
+        running = self.api.items("/api/v1/pods", fieldSelector=f"spec.nodeName={subject.node},{pods.UNFINISHED}")
+        resource = subject.requests[0]
+        return sum(pods.limits(pod)[resource] for pod in running) < subject.offers[resource]
 
 
 def _is_plugin(pod: Object) -> bool:
     return stacks.matches(f"{stacks.GPU_PLUGIN}|{stacks.RDMA_PLUGIN}", pod["metadata"]["name"], pod["spec"])
 
 
-def allocatable(node: Mapping[str, object], resource: str) -> int:
-    """The API writes 1000 as 1k."""
-    return int(str(dig(node, ["status", "allocatable", resource], 0)).replace("k", "000").replace("M", "000000"))
-
-
-def _lack(subject: Subject, node: Object) -> str | None:
+def _lack(subject: Subject, node: Object, view: View) -> str | None:
     if not holds(node, "Ready"):
         return f"it is not Ready ({condition(node, 'Ready').get('message', 'no status')})."
-    for resource, count in subject.offers.items():
-        if allocatable(node, resource) < count:
-            return f"it offers {allocatable(node, resource)} {resource} instead of {count}."
-    return None
+    labels, offered = node["metadata"].get("labels", {}), nodes.offers(node)
+    if subject.exact and labels.get(MIG_STATE_LABEL, "success") != "success":
+        return f"its MIG layout {labels.get(MIG_LABEL)} is {labels[MIG_STATE_LABEL]}. See its MIG manager's log."
+    unwanted = dict.fromkeys(filter(is_gpu_resource, offered), 0) if subject.exact else {}
+    for resource, count in {**unwanted, **subject.offers}.items():
+        has = offered.get(resource, 0)
+        if has < count or (has > count and resource in unwanted):
+            return f"it offers {has} {resource} instead of {count}."
+    missing = sorted(set(subject.attachments) - view.attachments)
+    return f"its network {missing[0]} has no attachment definition. See the operator's log." if missing else None
 
 
 def _is_outdated_rdma_plugin(pod: Object, view: View) -> bool:
+    owner = next((one["name"] for one in pod["metadata"].get("ownerReferences", [])), "")
     generation = dig(pod, "metadata.labels.pod-template-generation")
-    return "/rdma-shared-dp-ds" in pods.name(pod) and generation != str(view.rdma_generation)
+    return owner.startswith("rdma-shared-dp-ds") and generation != str(view.generations.get(owner, generation))

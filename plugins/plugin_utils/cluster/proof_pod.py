@@ -7,7 +7,6 @@ from collections.abc import Iterable, Sequence
 
 from .api import Object
 
-GPU = "nvidia.com/gpu"
 NAMESPACE = "kube-system"
 LABEL = "gpufleet.cluster/proof"
 SCRIPT = "command -v nvidia-smi >/dev/null && nvidia-smi -L; ls /dev/infiniband 2>/dev/null; echo finished"

@@ -15,6 +15,9 @@ FORMAT = 1
 HARDWARE = "gpufleet.cluster/hardware"
 MANAGED = "gpufleet.cluster/managed"
 ADDED = "gpufleet.cluster/added"
+SHARING, FABRIC = "gpufleet.cluster/sharing", "gpufleet.cluster/fabric"
+# On the NicClusterPolicy.
+OPTIONS = "gpufleet.cluster/options"
 PROOF = "gpufleet.cluster/proof"
 
 
@@ -72,6 +75,10 @@ class Record:
     @property
     def has_legacy_gpus(self) -> bool:
         return bool(self.gpus) and is_legacy_driver(self.versions.get("nvidia_driver"))
+
+    @property
+    def has_unnamed_rails(self) -> bool:
+        return any(hca.role == "compute" and not hca.netdev for hca in self.hcas)
 
     def encoded(self) -> str:
         return encode(asdict(self))

@@ -17,7 +17,8 @@ try:
 except ImportError:  # The action reports it.
     pass
 
-KIND_SECONDS = 5
+KIND_SECONDS, DELETION_SECONDS = 5, 120
+OURS = {"app.kubernetes.io/managed-by": MANAGER}
 BOOKKEEPING = ("managedFields", "resourceVersion", "generation", "creationTimestamp", "uid")
 
 
@@ -25,7 +26,9 @@ def title(resource: Object) -> str:
     return f"{resource['kind']} {resource['metadata']['name']}"
 
 
-def apply(api: Api | None, definitions: Sequence[Object], *, check_mode: bool) -> list[dict[str, str]]:
+def apply(
+    api: Api | None, definitions: Sequence[Object], *, check_mode: bool, kind_seconds: int = KIND_SECONDS
+) -> list[dict[str, str]]:
     """Returns a diff for each resource that changes. All are tried as a dry run first."""
     for definition in definitions:
         if not all(isinstance(dig(definition, key), str) for key in ("apiVersion", "kind", "metadata.name")):
@@ -34,8 +37,30 @@ def apply(api: Api | None, definitions: Sequence[Object], *, check_mode: bool) -
     changes = [(definition, before, after) for definition, before, after in changes if before != after]
     if api and not check_mode:
         for definition, _before, _after in changes:
-            _write(api, definition)
+            _write(api, definition, kind_seconds)
     return [yaml_diff(title(definition), _brief(before), _brief(after)) for definition, before, after in changes]
+
+
+def prune(
+    api: Api | None, kinds: Sequence[tuple[str, str]], wanted: Sequence[Object], *, check_mode: bool
+) -> list[dict[str, str]]:
+    """Deletes the objects of these kinds that we made and no longer want, and waits until they are gone."""
+    kept = {(one["kind"], one["metadata"].get("namespace"), one["metadata"]["name"]) for one in wanted}
+    selector = ",".join(map("=".join, OURS.items()))
+    stale = [
+        one
+        for version, kind in kinds
+        if api and (folder := api.collection(version, kind))
+        for one in api.items(folder, labelSelector=selector)
+        if (kind, one["metadata"].get("namespace"), one["metadata"]["name"]) not in kept
+    ]
+    if api and not check_mode:
+        paths = [str(api.path_of(one)) for one in stale]
+        for path in paths:
+            api.delete(path)
+        if not wait_until(lambda: not any(map(api.get, paths)), DELETION_SECONDS):
+            raise Refusal(f"{', '.join(map(title, stale))} did not go away. See its operator's log.")
+    return [{"prepared": f"delete {title(one)}\n"} for one in stale]
 
 
 def _preview(api: Api | None, definition: Object) -> tuple[Object, Object]:
@@ -51,8 +76,8 @@ def _preview(api: Api | None, definition: Object) -> tuple[Object, Object]:
         return {}, definition
 
 
-def _write(api: Api, definition: Object) -> None:
-    if not wait_until(lambda: api.path_of(definition), KIND_SECONDS):
+def _write(api: Api, definition: Object, kind_seconds: int) -> None:
+    if not wait_until(lambda: api.path_of(definition), kind_seconds):
         raise Refusal(f"The cluster has no kind {definition['kind']} in {definition['apiVersion']}. Install its CRD.")
     path = str(api.path_of(definition))
     _send(api, path, definition)

@@ -9,8 +9,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ..data import dig
+from ..devices.plugin_config import GPU
 from .api import Api, Object
-from .proof_pod import GPU
 
 CLUSTER_POLICIES = "/apis/nvidia.com/v1/clusterpolicies"
 LEGACY_PLUGIN = "legacy-device-plugin"
@@ -63,6 +63,7 @@ class Stacks:
     gpu: GpuStack | None = None
     rdma: Sequence[Agent] = field(default_factory=list)
     nfd: Sequence[Agent] = field(default_factory=list)
+    has_pod_network: bool = False
 
 
 def matches(pattern: str, name: str, pod: Mapping[str, Any]) -> bool:
@@ -88,7 +89,9 @@ def find(everything: Sequence[Agent], policies: Sequence[Object], nodes: Sequenc
         gpu = of_policy(policies[0]["spec"])
     elif not plugins and any(dig(node, ["status", "allocatable", GPU], "0") != "0" for node in nodes):
         gpu = GpuStack(f"the plugin that offers {GPU}")
-    return Stacks(gpu, named(RDMA_PLUGIN), named(NFD))
+    return Stacks(
+        gpu, named(RDMA_PLUGIN), named(NFD), any("/cni" in json.dumps(agent.pod.get("volumes")) for agent in everything)
+    )
 
 
 def _variable(entries: Sequence[Object] | None, name: str) -> str | None:

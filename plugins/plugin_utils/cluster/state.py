@@ -7,7 +7,8 @@ from dataclasses import dataclass, field
 
 from ...module_utils import versions
 from ..data import dig
-from . import addons, admission, drain, identity, nodes, rdma_pools, records, stacks
+from ..devices import rdma_stack
+from . import addons, admission, drain, identity, nodes, pods, records, stacks
 from .admission import Admission
 from .api import Api, Object, holds
 from .identity import Identity
@@ -91,13 +92,11 @@ def read(api: Api, *, upgrading: bool) -> ClusterState:
         addon_versions={addon: versions.upstream(release.version) for addon, release in releases.items()},
         nfd_owner=next((addon for addon, release in releases.items() if dig(release.values, "nfd.enabled")), None),
         stacks=stacks.find(stacks.agents(api), api.items(stacks.CLUSTER_POLICIES), live),
-        nic_policy=api.get(rdma_pools.POLICY_PATH),
+        nic_policy=api.get(rdma_stack.POLICY_PATH),
     )
 
 
 def _is_drained(api: Api, node: Object) -> bool:
     """The add-ons' own pods tolerate a cordon, so they may have come back."""
     running = drain.workloads(api, node["metadata"]["name"]) if node["spec"].get("unschedulable") else None
-    return running is not None and all(
-        pod["metadata"]["namespace"] in addons.OWN_NAMESPACES.values() for pod in running
-    )
+    return running is not None and all(pod["metadata"]["namespace"] in pods.ADDON_NAMESPACES for pod in running)

@@ -8,9 +8,10 @@ from typing import Any
 
 from .. import report
 from ..data import dig
+from ..devices.plugin_config import GPU, is_gpu_resource
 from .api import Object, holds
-from .proof import Subject, allocatable
-from .proof_pod import GPU
+from .nodes import offers
+from .proof import Subject
 from .records import Record
 
 HEADINGS = ("NODE", "READY", "KUBELET", "DRIVER", "GPUS", "RDMA", "PROOF")
@@ -41,14 +42,19 @@ def table(subjects: Sequence[Subject], nodes: Sequence[Object], planned: Sequenc
 
 def _columns(node: Object) -> tuple[str, ...]:
     record = Record.on(node) or Record()
-    pools = [name for name in sorted(dig(node, "status.allocatable", {})) if name.startswith("rdma/")]
-    shares = [f"{name}: {allocatable(node, name)}" for name in pools if allocatable(node, name)]
+    offered = dict(sorted(offers(node).items()))
+    gpus = {name: count for name, count in offered.items() if is_gpu_resource(name)}
+    shares = [
+        f"{name}: {offered[name]}" for name in offered if name.startswith(("rdma/", "nvidia.com/")) and name not in gpus
+    ]
+    divided = ", ".join(f"{name.partition('/')[2]}: {count}" for name, count in gpus.items())
+    is_whole = set(gpus) <= {GPU} and gpus.get(GPU, 0) <= len(record.gpus)
     rails = sum(hca.role == "compute" for hca in record.hcas)
     return (
         "yes" if holds(node, "Ready") else "no",
         dig(node, "status.nodeInfo.kubeletVersion", "-"),
         record.versions.get("nvidia_driver", "-"),
-        f"{allocatable(node, GPU)}/{len(record.gpus)}" if record.gpus else "-",
+        (f"{gpus.get(GPU, 0)}/{len(record.gpus)}" if is_whole else divided) if record.gpus else "-",
         f"{', '.join(shares) or 'none'} ({rails} HCA{'s' * (rails > 1)})" if rails else "-",
     )
 

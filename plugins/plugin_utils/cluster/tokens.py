@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import base64
+import os
 import secrets
 import string
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 
-from ...module_utils.kubeadm import TOKEN_DESCRIPTION
-from .api import Api
+from ...module_utils.kubeadm_config import TOKEN_DESCRIPTION
+from .api import Api, scratch_folder
 
 SECRETS = "/api/v1/namespaces/kube-system/secrets"
 TOKEN_TYPE = "bootstrap.kubernetes.io/token"
@@ -34,6 +35,17 @@ def join_token(api: Api, distribution: str) -> Iterator[str]:
         yield f"{name}.{secret}"
     finally:
         api.delete(f"{SECRETS}/bootstrap-token-{name}")
+
+
+def sponsorship_path() -> str:
+    """Where this run keeps the key to the uploaded CAs."""
+    return os.path.join(scratch_folder(), "sponsorship.json")
+
+
+def claim_certificates(api: Api) -> None:
+    """The uploaded CAs go when the token that owns them does, so marking that makes them a leftover."""
+    for owner in api.get(f"{SECRETS}/kubeadm-certs")["metadata"]["ownerReferences"]:
+        api.patch(f"{SECRETS}/{owner['name']}", {"stringData": {"description": TOKEN_DESCRIPTION}})
 
 
 def delete_leftovers(api: Api) -> None:

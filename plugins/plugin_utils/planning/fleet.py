@@ -2,16 +2,22 @@
 
 from __future__ import annotations
 
+import ipaddress
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 
 from ...module_utils.errors import Refusal
 from ...module_utils.survey import Survey
+from ..cluster.kubeconfig import is_own_endpoint
 from ..cluster.state import ClusterState
 from .inventory import Member
 from .settings import Settings
 
 INVENTORY = "inventory"
+SUBNETS = ("kubeadm_pod_subnet", "kubeadm_service_subnet")
+SHARED_ADDRESSES = ("kube_vip_address", "kubeadm_load_balancer_address")
 # Each is a host, or INVENTORY, and a cause with its fix.
 Findings = Iterator[tuple[str, str]]
 
@@ -31,9 +37,28 @@ class Fleet:
     def control_planes(self) -> list[Member]:
         return [member for member in self.members if member.control_plane]
 
-    @property
+    @cached_property
     def leader(self) -> Member:
-        return (self.control_planes or self.members)[0]
+        """A control plane that this run has reached, and that has the cluster if any has."""
+        return min(self.control_planes or self.members[:1], key=_rank)
+
+    @property
+    def has_own_endpoint(self) -> bool:
+        named = "kubeadm_control_plane_endpoint" in self.settings.given
+        return not named and (not self.cluster or is_own_endpoint(self.cluster.identity.endpoint))
+
+    @property
+    def shared_address(self) -> str | None:
+        return next(filter(None, (self.settings[name] for name in SHARED_ADDRESSES)), None)
+
+    @property
+    def subnets(self) -> dict[str, ipaddress.IPv4Network]:
+        """By variable, those that are well formed."""
+        found = {}
+        for name in () if self.adding else SUBNETS:
+            with suppress(ValueError):
+                found[name] = ipaddress.IPv4Network(self.settings[name])
+        return found
 
     @property
     def settings(self) -> Settings:
@@ -46,6 +71,11 @@ class Fleet:
     @property
     def surveyed_nodes(self) -> list[tuple[Member, Survey]]:
         return [(member, survey) for member, survey in self.surveyed if member.is_node]
+
+
+def _rank(member: Member) -> tuple[bool, ...]:
+    survey = member.survey
+    return not survey, not (survey and survey.built_cluster), not (survey and survey.unfinished_init)
 
 
 def refusal(check: Callable[..., object], *arguments: object) -> list[str]:

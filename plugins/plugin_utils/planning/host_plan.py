@@ -7,9 +7,11 @@ from typing import Any
 
 from ...module_utils import catalog, versions
 from ...module_utils.survey import Survey
-from ..cluster import admission, kubeconfig, nodes
+from ..cluster import admission, nodes
+from ..devices.fabric import Wishes
 from . import suiting
 from .fleet import Fleet
+from .gpu_plan import GpuPlan
 from .inventory import Member
 from .peers import Peers
 from .stack_choice import Choice
@@ -18,8 +20,10 @@ LAYER_ROLES = ("ofed", "nvidia_driver", "nvidia_container_toolkit")
 NODE_ROLES = {"kubeadm": ["containerd", "kubeadm"], "rke": ["docker", "rke"], "rke2": ["rke2"]}
 # The operator's driver container puts its files here.
 OPERATOR_DRIVER_ROOT = "/run/nvidia/driver"
-# The kubelet and flannel's or Cilium's VXLAN; the API server; and Calico's VXLAN and BGP, which others may run.
-NODE_PORTS, API_PORTS, OTHERS_PORTS = ["10250/tcp", "8472/udp"], ["6443/tcp"], ["4789/udp", "179/tcp"]
+KUBELET_PORTS, API_PORTS, ETCD_PORTS = ["10250/tcp"], ["6443/tcp"], ["2379/tcp", "2380/tcp"]
+# Each one's VXLAN, and Calico's Typha and Cilium's health checks. Others' clusters may run any of them, or BGP.
+NETWORK_PORTS = {"flannel": ["8472/udp"], "calico": ["4789/udp", "5473/tcp"], "cilium": ["8472/udp", "4240/tcp"]}
+OTHERS_PORTS = ["8472/udp", "4789/udp", "179/tcp"]
 
 
 @dataclass
@@ -38,23 +42,28 @@ class HostPlan:
     # What it must reach to join.
     endpoints: list[str]
     labels: dict[str, str] = field(default_factory=dict)
+    # What its Node needs before the pod network starts there.
+    annotations: dict[str, str] = field(default_factory=dict)
+    gpus: GpuPlan = field(default_factory=GpuPlan)
+    rdma_wishes: Wishes | None = None
 
 
 def host_names(fleet: Fleet) -> dict[str, str]:
     """Our endpoint is a name in each node's /etc/hosts, so it can be pointed at a load balancer later."""
     cluster = fleet.cluster
     endpoint = cluster.identity.endpoint if cluster else fleet.settings["kubeadm_control_plane_endpoint"]
-    if "kubeadm_control_plane_endpoint" in fleet.settings.given or not kubeconfig.is_own_endpoint(endpoint):
+    if not fleet.has_own_endpoint:
         return {}
     live = [node.address for node in cluster.nodes.values() if node.is_control_plane] if cluster else []
-    address = next(filter(None, [*live, *(member.node_address for member in fleet.control_planes)]), None)
+    address = next(filter(None, [fleet.shared_address, *live, fleet.leader.node_address]), None)
     return {endpoint.rpartition(":")[0]: address} if address else {}
 
 
 def shared_variables(fleet: Fleet, kubernetes: str) -> dict[str, Any]:
     identity = fleet.cluster.identity if fleet.cluster else None
     tag = next(tag for span, tag in catalog.PAUSE_TAGS.items() if versions.within(kubernetes, span))
-    registry = fleet.settings["kubeadm_cluster_config"].get("imageRepository", "registry.k8s.io")
+    fixed = fleet.settings["kubeadm_cluster_config"].get("imageRepository", "registry.k8s.io")
+    registry = fleet.settings["kubeadm_image_repository"] or fixed
     subnet = fleet.settings["kubeadm_pod_subnet"]
     if identity and fleet.adding:
         registry, subnet = identity.image_repository or registry, (identity.pod_subnet or "").split(",")[0]
@@ -64,13 +73,30 @@ def shared_variables(fleet: Fleet, kubernetes: str) -> dict[str, Any]:
         "kubeadm_peer_versions": [kubernetes],
         "kubeadm_control_plane_endpoint": fleet.settings["kubeadm_control_plane_endpoint"],
         f"{fleet.distribution}_firewall_networks": [subnet] if subnet else [],
+        "kube_vip_unclaimed": all(
+            one.survey and fleet.settings["kube_vip_address"] not in one.survey.addresses
+            for one in fleet.control_planes
+        ),
         "rke2_release": identity.release if identity else "",
     }
 
 
+def pod_network(fleet: Fleet, choice: Choice) -> str:
+    known = [*choice.addons, *(fleet.cluster.addon_versions if fleet.cluster else [])]
+    return next((addon for addon in known if addon in NETWORK_PORTS), "none")
+
+
+def early_annotations(member: Member, survey: Survey, fleet: Fleet, choice: Choice) -> dict[str, str]:
+    node = fleet.cluster.nodes.get(member.node_name) if fleet.cluster else None
+    is_off_route = survey.addresses.get(member.node_address or "") != survey.default_interface
+    needed = is_off_route and pod_network(fleet, choice) == "flannel" and not (node and node.record)
+    return {nodes.FLANNEL_ADDRESS: str(member.node_address)} if needed else {}
+
+
 def variables(member: Member, survey: Survey, peers: Peers, fleet: Fleet, choice: Choice) -> dict[str, Any]:
-    settings, ports = member.settings, NODE_PORTS + API_PORTS * member.control_plane
-    theirs = fleet.adding and not (fleet.cluster and fleet.cluster.is_ours)
+    settings, theirs = member.settings, fleet.adding and not (fleet.cluster and fleet.cluster.is_ours)
+    ports = KUBELET_PORTS + (OTHERS_PORTS if theirs else NETWORK_PORTS.get(pod_network(fleet, choice), []))
+    ports += (API_PORTS + ETCD_PORTS * (len(fleet.control_planes) > 1)) * member.control_plane
     operator_driver = settings["nvidia_driver_source"] == "operator"
     return {
         **{f"{role}_peer_versions": peers.of(role, survey) for role in (*LAYER_ROLES, "containerd")},
@@ -80,7 +106,9 @@ def variables(member: Member, survey: Survey, peers: Peers, fleet: Fleet, choice
         "nvidia_container_toolkit_driver_root": OPERATOR_DRIVER_ROOT if operator_driver else None,
         "ofed_subnet_manager": "subnet_managers" in member.groups,
         "nvidia_driver_gpudirect": "auto" if member.rdma else "none",
-        f"{fleet.distribution}_firewall_ports": ports + OTHERS_PORTS * theirs,
+        f"{fleet.distribution}_firewall_ports": ports,
+        "kube_vip_founder": not fleet.cluster and member is fleet.leader,
+        "kube_vip_interface": survey.addresses.get(member.node_address or ""),
         "kubeadm_node_name": member.node_name,
         "kubeadm_node_address": member.node_address,
     }
@@ -102,7 +130,7 @@ def make(member: Member, survey: Survey, fleet: Fleet, taints: list[dict[str, st
     node = fleet.cluster.nodes.get(member.node_name) if fleet.cluster else None
     disturb = bool(node and node.drained)
     evicting = nodes.evicting(node.resource, taints) if node and not disturb else []
-    wanted = [member.rdma or "subnet_managers" in member.groups, member.gpu, member.gpu]
+    wanted = [member.rdma or "subnet_managers" in member.groups, member.gpu, member.gpu, member.control_plane]
     unfinished = fleet.adding and not (node and node.admission and node.admission.stage != admission.JOINING)
     joined = bool(survey.membership) and not unfinished
     name, _colon, port = fleet.cluster.identity.endpoint.rpartition(":") if fleet.cluster else ("", "", "")
@@ -110,7 +138,8 @@ def make(member: Member, survey: Survey, fleet: Fleet, taints: list[dict[str, st
     return HostPlan(
         node_name=member.node_name,
         is_node=member.is_node,
-        roles=[role for role, has in zip(LAYER_ROLES, wanted) if has] + NODE_ROLES[fleet.distribution] * member.is_node,
+        roles=[role for role, has in zip([*LAYER_ROLES, "kube_vip"], wanted) if has]
+        + NODE_ROLES[fleet.distribution] * member.is_node,
         gpu=member.gpu,
         rdma=member.rdma,
         host_driver=member.gpu and member.settings["nvidia_driver_source"] != "operator",

@@ -9,12 +9,12 @@ from typing import Any
 
 from ...module_utils.errors import Refusal
 from ...module_utils.survey import Survey
-from ..cluster.nodes import CONTROL_PLANE, OPERANDS_LABEL
-from ..cluster.rdma_pools import RDMA_LABEL
+from ..cluster.nodes import CONTROL_PLANE, OPERANDS_LABEL, RDMA_LABEL
 from . import settings
 from .settings import Settings
 
 GROUPS = ("kube_control_plane", "kube_node", "gpu_nodes", "rdma_nodes", "subnet_managers")
+DNS_NAME = r"[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?(\.[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?)*"
 _WORD = r"[A-Za-z0-9](?:[\w.-]{0,61}[A-Za-z0-9])?"
 _KEY = rf"(?:[a-z0-9](?:[a-z0-9.-]{{0,251}}[a-z0-9])?/)?{_WORD}"
 _TAINT = rf"({_KEY})(?:=({_WORD})?)?:(NoSchedule|PreferNoSchedule|NoExecute)"
@@ -31,6 +31,8 @@ class Member:
     ssh_port: str = "22"
     # The name that its Node has, or that RKE will give it.
     known_as: str | None = None
+    # The address that its Node has.
+    known_at: str | None = None
 
     @property
     def node_name(self) -> str:
@@ -66,12 +68,14 @@ class Member:
 
     @property
     def node_address(self) -> str | None:
-        """That of the default route, which flannel follows too."""
-        addresses = self.survey.addresses if self.survey else {}
-        routed = (
-            address for address, link in addresses.items() if self.survey and link == self.survey.default_interface
-        )
-        return self.settings["kubeadm_node_address"] or next(routed, None)
+        """What its Node has, or else that of the default route. IPoIB is taken only if it is asked for."""
+        survey = self.survey or Survey()
+        if self.settings["kubeadm_node_address"] or self.known_at in survey.addresses:
+            return str(self.settings["kubeadm_node_address"] or self.known_at)
+        barred = {name for name, link in survey.links.items() if link.is_infiniband}
+        ethernet = {address: link for address, link in survey.addresses.items() if link not in barred}
+        routed = [address for address, link in ethernet.items() if link == survey.default_interface]
+        return next(iter(routed), self.ssh_address if self.ssh_address in ethernet else None)
 
     def labels(self) -> dict[str, str]:
         labels = {RDMA_LABEL: "true"} if self.rdma else {}

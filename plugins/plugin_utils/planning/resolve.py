@@ -10,9 +10,22 @@ from typing import Any
 from ...module_utils import catalog, versions
 from ...module_utils.errors import Refusal
 from ...module_utils.survey import Survey
-from ..cluster import addons
+from ..cluster import addons, records
 from ..cluster.kubeconfig import OWN_ENDPOINT
-from . import host_plan, join_rules, rules, source_rules, stack_choice, suiting
+from ..devices import networks, sharing
+from ..devices.fabric import Fabric, Wishes
+from . import (
+    address_rules,
+    gpu_plan,
+    host_plan,
+    join_rules,
+    rdma_rules,
+    rules,
+    source_rules,
+    stack_choice,
+    suiting,
+    tuning_rules,
+)
 from .fleet import INVENTORY, Fleet, refusal
 from .host_plan import HostPlan
 from .inventory import Member
@@ -26,7 +39,15 @@ class Plan:
     """Ansible prints this at -v, so it holds nothing that users may put secrets in."""
 
     adding: bool = False
+    is_ours: bool = True
+    # The control plane that makes the cluster, saves its kubeconfig and lets others in.
+    leader: str = ""
+    shared_address: str | None = None
     addons: list[str] = field(default_factory=list)
+    gpu_addon: str | None = None
+    awaits_pod_network: bool = False
+    precreates_nodes: bool = False
+    joins_control_planes: bool = False
     kubernetes_version: str = ""
     disturb_addons: bool = False
     gpus_by_cdi: bool = True
@@ -49,6 +70,9 @@ def resolve(fleet: Fleet, forks: int, rke: Mapping[str, Any] | None = None) -> P
     """`rke` is the result of `rke_preflight`."""
     plan, cluster, settings = Plan(fleet.adding), fleet.cluster, fleet.settings
     for member in fleet.members:
+        member.known_at = (
+            cluster.nodes[member.node_name].address if cluster and member.node_name in cluster.nodes else None
+        )
         member.settings.derived.update(
             kubeadm_control_plane_endpoint=OWN_ENDPOINT.format(name=settings["kubeadm_cluster_name"]),
             gpufleet_runtime="docker" if fleet.distribution == "rke" else "containerd",
@@ -60,7 +84,8 @@ def resolve(fleet: Fleet, forks: int, rke: Mapping[str, Any] | None = None) -> P
     _take_over(choice, plan, fleet)
     for member, survey in fleet.surveyed:
         member.settings.derived.update(suiting.sources(member, survey, choice))
-    for rule in (*(join_rules.ALL if fleet.adding else rules.BUILDING), *rules.ALL, *source_rules.of(choice)):
+    general = (*rules.ALL, *address_rules.ALL, *tuning_rules.ALL, *rdma_rules.ALL, *source_rules.of(choice))
+    for rule in (*(join_rules.ALL if fleet.adding else rules.BUILDING), *general):
         for host, problem in rule(fleet):
             plan.refuse(host, problem)
     for host, problems in rke["problems"].items() if rke else []:
@@ -72,6 +97,10 @@ def resolve(fleet: Fleet, forks: int, rke: Mapping[str, Any] | None = None) -> P
     public = [name for name in SHARED["cluster"] if name != "gpufleet_kubeconfig"]
     plan.variables = {name: settings[name] for name in [*derived, *public]}
     _plan_hosts(plan, fleet, choice, rke)
+    settings.derived.update(_foreseen(plan, fleet))
+    plan.precreates_nodes = not rke if fleet.adding else any(entry.annotations for entry in plan.hosts.values())
+    joiners = [plan.hosts.get(member.name) for member in fleet.control_planes if member is not fleet.leader]
+    plan.joins_control_planes = any(entry and not entry.joined for entry in joiners)
     return plan
 
 
@@ -82,6 +111,9 @@ def _take_over(choice: Choice, plan: Plan, fleet: Fleet) -> None:
     plan.plugin_namespaces = sorted({agent.namespace for agent in (*stack.agents, *choice.rdma)} - {""})
     plan.extends_pools = any(member.rdma for member in fleet.members) and "network_operator" not in choice.addons
     plan.disturb_addons = all(node.drained for node in nodes if node.record and (node.record.gpus or node.record.hcas))
+    plan.leader, plan.shared_address, plan.gpu_addon = fleet.leader.name, fleet.shared_address, choice.gpu_addon
+    plan.is_ours = not fleet.adding or bool(fleet.cluster and fleet.cluster.is_ours)
+    plan.awaits_pod_network = not fleet.adding and host_plan.pod_network(fleet, choice) == "none"
     plan.refuse(INVENTORY, *choice.problems)
 
 
@@ -95,8 +127,40 @@ def _plan_hosts(plan: Plan, fleet: Fleet, choice: Choice, rke: Mapping[str, Any]
         typed_taints = rke["hosts"].get(member.name, {}).get("taints", []) if rke else []
         try:
             entry.labels = suiting.labels(member, survey, fleet, choice, entry.taints + typed_taints)
+            entry.annotations = host_plan.early_annotations(member, survey, fleet, choice)
+            if member.gpu:
+                entry.gpus = gpu_plan.make(member, survey, choice.gpu_addon)
+            if member.rdma:
+                entry.rdma_wishes = _rdma_wishes(member, fleet, choice)
         except Refusal as problem:
             plan.refuse(member.name, str(problem))
+
+
+def _rdma_wishes(member: Member, fleet: Fleet, choice: Choice) -> Wishes | None:
+    if "network_operator" in choice.addons or (
+        fleet.cluster and records.read(fleet.cluster.nic_policy, records.OPTIONS)
+    ):
+        return rdma_rules.wishes(member.settings)
+    for name in (name for name in (*rdma_rules.POOL_VARIABLES, networks.VARIABLE) if member.settings[name]):
+        raise Refusal(f"{name} is set, but the cluster's RDMA stack is not this playbook's to change. Remove it.")
+    return None
+
+
+def _foreseen(plan: Plan, fleet: Fleet) -> dict[str, Any]:
+    """What the Nodes' records will give the charts, so that an unchanged release is known for one."""
+    planned = {entry.node_name: entry for entry in plan.hosts.values()}
+    others = (
+        [node.resource for name, node in fleet.cluster.nodes.items() if name not in planned] if fleet.cluster else []
+    )
+    shared = [*filter(None, map(sharing.Sharing.on, others)), *(entry.gpus.sharing for entry in planned.values())]
+    layouts: list[Fabric | Wishes] = [
+        *filter(None, map(Fabric.on, others)),
+        *filter(None, (entry.rdma_wishes for entry in planned.values())),
+    ]
+    return {
+        f"{plan.gpu_addon}_config_maps": list(sharing.config_maps(shared, str(plan.gpu_addon))),
+        "network_operator_sriov": any(networks.is_sriov(one) for layout in layouts for one in layout.networks.values()),
+    }
 
 
 def _warnings(fleet: Fleet, choice: Choice, forks: int) -> dict[str, list[str]]:
@@ -107,6 +171,10 @@ def _warnings(fleet: Fleet, choice: Choice, forks: int) -> dict[str, list[str]]:
         warnings[INVENTORY].append(
             f"{forks} forks take {count} hosts in {waves} waves. Run with --forks {min(count, 100)}."
         )
+    if len(fleet.control_planes) in (2, 4, 6):
+        warnings[INVENTORY].append("an even number of control planes survives no more losses than one fewer. Add one.")
+    for host, caution, stops in rdma_rules.roce(fleet):
+        warnings[host] += [caution] * (not stops)
     for member, survey in fleet.surveyed:
         if member.gpu and not choice.gpu.isolates:
             warnings[member.name].append(
@@ -129,12 +197,19 @@ def _addon_variables(fleet: Fleet, choice: Choice) -> dict[str, Any]:
     keys = {taint["key"] for member in fleet.members for taint in _taints(member)}
     keys.update(key for node in (cluster.nodes.values() if cluster else []) for key in node.taint_keys)
     gpu = next((member for member in fleet.members if member.gpu), fleet.leader).settings
+    subnet = cluster.identity.pod_subnet if cluster else fleet.settings["kubeadm_pod_subnet"]
+    peermem = "operator" if gpu["ofed_source"] == "operator" else "host"
     return {
         **{
             f"{addon}_owns_nfd": choice.nfd_owner == addon
             for addon in ("gpu_operator", "network_operator", "device_plugin")
         },
-        "flannel_pod_subnet": cluster.identity.pod_subnet if cluster else fleet.settings["kubeadm_pod_subnet"],
+        "flannel_pod_subnet": subnet,
+        "calico_pod_subnet": subnet,
+        "calico_tolerated_taints": sorted(keys),
+        "gpu_operator_driver_modules": gpu["nvidia_driver_modules"],
+        "gpu_operator_peermem": peermem if gpu.given.get("nvidia_driver_gpudirect") == "peermem" else "none",
+        "gpu_operator_toolkit_version": gpu["nvidia_container_toolkit_version"],
         "gpu_operator_owns_driver": gpu["nvidia_driver_source"] == "operator",
         "gpu_operator_owns_toolkit": gpu["nvidia_container_toolkit_source"] == "operator",
         "gpu_operator_driver_version": gpu["nvidia_driver_version"],

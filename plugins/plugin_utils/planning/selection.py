@@ -7,7 +7,6 @@ from collections.abc import Sequence
 from ..cluster import nodes
 from ..cluster.admission import Admission
 from ..cluster.api import Object
-from ..data import dig
 from .inventory import Member
 
 
@@ -26,5 +25,4 @@ def match(members: Sequence[Member], live: Sequence[Object]) -> dict[str, Object
 
 
 def offers_devices(node: Object) -> bool:
-    offers = dig(node, "status.allocatable", {})
-    return any(name.startswith(("nvidia.com/", "rdma/")) and count != "0" for name, count in offers.items())
+    return any(name.startswith(("nvidia.com/", "rdma/")) for name in nodes.offers(node))

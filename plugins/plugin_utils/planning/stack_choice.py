@@ -6,8 +6,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from ...module_utils import versions
-from ..cluster import addons, rdma_pools, stacks
+from ..cluster import addons, stacks
 from ..cluster.stacks import GpuStack
+from ..devices import rdma_stack
 from .fleet import Fleet
 
 ADDONS = {"operator": "gpu_operator", "device_plugin": "device_plugin"}
@@ -27,15 +28,31 @@ class Choice:
     problems: list[str] = field(default_factory=list)
     cautions: list[str] = field(default_factory=list)
 
+    @property
+    def gpu_addon(self) -> str | None:
+        return next((addon for addon in ADDONS.values() if addon in self.addons), None)
+
 
 def choose(fleet: Fleet, kubernetes: str) -> Choice:
-    choice = Choice(addons=[] if fleet.adding else ["flannel"])
+    choice = Choice()
+    if not fleet.adding:
+        _choose_pod_network(fleet, choice)
     if any(member.gpu for member in fleet.members):
         _choose_gpu_stack(fleet, kubernetes, choice)
     if any(member.rdma for member in fleet.members):
         _choose_rdma_stack(fleet, kubernetes, choice)
     choice.nfd_owner = _nfd_owner(fleet, choice.addons)
     return choice
+
+
+def _choose_pod_network(fleet: Fleet, choice: Choice) -> None:
+    cluster, named = fleet.cluster, fleet.settings["gpufleet_cni"]
+    foreign = "none" if cluster and cluster.stacks.has_pod_network else None
+    found = next((addon for addon in addons.POD_NETWORKS if cluster and addon in cluster.addon_versions), foreign)
+    if found and named not in (None, found):
+        choice.problems.append(f"a cluster's pod network cannot change. Set gpufleet_cni: {found}, or use reset first.")
+    chosen = found or named or "flannel"
+    choice.addons += [chosen] * (chosen != "none")
 
 
 def _ours(fleet: Fleet) -> set[str]:
@@ -87,7 +104,7 @@ def _choose_gpu_stack(fleet: Fleet, kubernetes: str, choice: Choice) -> None:
 def _choose_rdma_stack(fleet: Fleet, kubernetes: str, choice: Choice) -> None:
     cluster = fleet.cluster
     found = cluster and (cluster.stacks.rdma or cluster.nic_policy)
-    made_by_site = cluster and not fleet.adding and rdma_pools.is_ours(cluster.nic_policy)
+    made_by_site = cluster and not fleet.adding and rdma_stack.is_ours(cluster.nic_policy)
     if cluster and found and not made_by_site and "network_operator" not in _ours(fleet):
         choice.rdma = [agent for agent in cluster.stacks.rdma if stacks.matches("rdma-shared", agent.name, agent.pod)]
     elif fleet.adding and not (

@@ -66,6 +66,13 @@ cluster:
     description: Seconds for the ports and the NVSwitch fabric of a changed host to come up.
     type: int
     default: 180
+  gpufleet_cni:
+    description: The pod network, which cannot change later. By default what the cluster has, or else flannel.
+    type: str
+    choices: [flannel, calico, cilium, none]
+  gpufleet_confirm:
+    description: The cluster's name, without which C(reset) does nothing.
+    type: str
 host:
   gpufleet_node_labels:
     description: The node's labels. Kubespray's C(node_labels) is read too.
@@ -78,6 +85,44 @@ host:
     default: []
   gpufleet_hca_roles:
     description: Roles that replace the detected ones, by an HCA's PCI address, name or interface.
+    type: dict
+    default: {}
+  gpufleet_time_slicing:
+    description: How many pods share each GPU or MIG device by turns.
+    type: int
+  gpufleet_mps:
+    description: How many pods share each GPU through MPS.
+    type: int
+  gpufleet_rename_shared:
+    description: Adds C(.shared) to the names of shared resources.
+    type: bool
+    default: false
+  gpufleet_mig_layout:
+    description: A name such as C(all-1g.10gb) or C(all-balanced); or the count of each profile on every GPU;
+      or a list of C(gpus) with their C(profiles).
+    type: raw
+  gpufleet_mig_strategy:
+    description: How MIG devices are offered. By default C(single) if all are alike.
+    type: str
+    choices: [single, mixed]
+  gpufleet_plugin_config:
+    description: Merged last over the node's device plugin config.
+    type: dict
+    default: {}
+  gpufleet_rdma_per_rail:
+    description: Gives each compute HCA a pool of its own.
+    type: bool
+    default: false
+  gpufleet_rdma_storage_pool:
+    description: Offers the storage HCAs as C(rdma/rdma_storage).
+    type: bool
+    default: false
+  gpufleet_rdma_pools:
+    description: By name, the shared plugin's selectors of the pools that replace the generated ones.
+    type: dict
+    default: {}
+  gpufleet_networks:
+    description: By name, the secondary networks that pods on this host may join.
     type: dict
     default: {}
   gpufleet_proxy:

@@ -33,3 +33,8 @@ argument_specs:
           The playbooks derive it.
         type: bool
         default: true
+      device_plugin_config_maps:
+        description: The ConfigMaps of GPU sharing that exist. The playbooks derive it.
+        type: list
+        elements: str
+        default: []

@@ -9,6 +9,7 @@
     list_strategy: "{{ device_plugin_list_strategy }}"
     feature_discovery: "{{ device_plugin_feature_discovery }}"
     owns_nfd: "{{ device_plugin_owns_nfd }}"
+    config_maps: "{{ device_plugin_config_maps }}"
     downloads: "{{ gpufleet_helm_downloads | default(omit) }}"
     kubernetes_version: "{{ _gpufleet_plan.kubernetes_version | default(omit) }}"
   register: _device_plugin_release

@@ -8,3 +8,8 @@ gpu_operator_driver_version: null
 gpu_operator_owns_nfd: true
 gpu_operator_tolerated_taints: []
 gpu_operator_containerd_socket: null
+gpu_operator_driver_modules: auto
+gpu_operator_peermem: none
+gpu_operator_toolkit_version: null
+gpu_operator_package_sources: {}
+gpu_operator_config_maps: []

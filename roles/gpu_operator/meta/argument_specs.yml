@@ -40,6 +40,28 @@ argument_specs:
         elements: str
         default: []
       gpu_operator_containerd_socket:
-        description: containerd's socket, for the operator's toolkit, if it is not in its usual place. The playbooks
-          derive it.
+        description: containerd's socket, for the operator's toolkit, if it is not in its usual place. The
+          playbooks derive it.
         type: str
+      gpu_operator_driver_modules:
+        description: The kernel modules of the operator's driver. The playbooks derive it.
+        type: str
+        choices: [auto, open, proprietary]
+        default: auto
+      gpu_operator_peermem:
+        description: Whose RDMA stack its C(nvidia-peermem) is built for. The playbooks derive it.
+        type: str
+        choices: [none, host, operator]
+        default: none
+      gpu_operator_toolkit_version:
+        description: The full version of the operator's toolkit. The playbooks derive it.
+        type: str
+      gpu_operator_package_sources:
+        description: By file name, the apt or dnf sources from which the operator's driver takes kernel headers.
+        type: dict
+        default: {}
+      gpu_operator_config_maps:
+        description: The ConfigMaps of GPU sharing that exist. The playbooks derive it.
+        type: list
+        elements: str
+        default: []

@@ -17,3 +17,10 @@ kubeadm_service_subnet: 10.96.0.0/12
 kubeadm_cluster_config: {}
 kubeadm_kubelet_config: {}
 kubeadm_kube_proxy_config: {}
+kubeadm_feature_gates: {}
+kubeadm_kubelet_settings: {}
+kubeadm_kubelet_args: {}
+kubeadm_extra_args: {}
+kubeadm_certificate_names: []
+kubeadm_image_repository: null
+kubeadm_load_balancer_address: null

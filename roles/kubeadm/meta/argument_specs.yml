@@ -39,6 +39,18 @@ argument_specs:
         type: list
         elements: str
         default: []
+      kubeadm_feature_gates:
+        description: Feature gates, for every component.
+        type: dict
+        default: {}
+      kubeadm_kubelet_settings:
+        description: Keys of this host's KubeletConfiguration, such as C(topologyManagerPolicy).
+        type: dict
+        default: {}
+      kubeadm_kubelet_args:
+        description: Further flags of this host's kubelet, without their dashes.
+        type: dict
+        default: {}
   init:
     short_description: Creates a cluster and saves its kubeconfig
     options:
@@ -50,11 +62,12 @@ argument_specs:
         description: The Node's name. The playbooks use the inventory name, in lower case.
         type: str
       kubeadm_node_address:
-        description: The Node's IPv4 address. The playbooks use that of the default route, or Kubespray's C(ip).
+        description: The Node's IPv4 address. The playbooks use that of the default route, or Kubespray's
+          C(ip).
         type: str
       kubeadm_registration_taints:
-        description: The taints that it registers with, each with C(key), C(effect) and perhaps C(value). The
-          playbooks derive it.
+        description: The taints that it registers with, each with C(key), C(effect) and perhaps C(value).
+          The playbooks derive it.
         type: list
         elements: dict
         default: []
@@ -86,6 +99,26 @@ argument_specs:
         description: Merged last over the KubeProxyConfiguration.
         type: dict
         default: {}
+      kubeadm_feature_gates:
+        description: Feature gates, for every component.
+        type: dict
+        default: {}
+      kubeadm_extra_args:
+        description: Further flags without their dashes, under C(api_server), C(controller_manager), C(scheduler)
+          or C(etcd).
+        type: dict
+        default: {}
+      kubeadm_certificate_names:
+        description: Further names and addresses for the API server's certificate.
+        type: list
+        elements: str
+        default: []
+      kubeadm_image_repository:
+        description: Where Kubernetes' own images are, in place of C(registry.k8s.io).
+        type: str
+      kubeadm_load_balancer_address:
+        description: The IPv4 address of your own load balancer, which passes port 6443 to the control planes.
+        type: str
   join:
     short_description: Joins a cluster
     options:
@@ -97,11 +130,12 @@ argument_specs:
         description: The Node's name. The playbooks use the inventory name, in lower case.
         type: str
       kubeadm_node_address:
-        description: The Node's IPv4 address. The playbooks use that of the default route, or Kubespray's C(ip).
+        description: The Node's IPv4 address. The playbooks use that of the default route, or Kubespray's
+          C(ip).
         type: str
       kubeadm_registration_taints:
-        description: The taints that it registers with, each with C(key), C(effect) and perhaps C(value). The
-          playbooks derive it.
+        description: The taints that it registers with, each with C(key), C(effect) and perhaps C(value).
+          The playbooks derive it.
         type: list
         elements: dict
         default: []

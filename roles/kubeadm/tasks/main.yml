@@ -2,6 +2,9 @@
 - name: Prepare a host for kubeadm
   gpufleet.cluster.kubeadm_host:
     host_names: "{{ kubeadm_host_names }}"
+    feature_gates: "{{ kubeadm_feature_gates }}"
+    kubelet_settings: "{{ kubeadm_kubelet_settings }}"
+    kubelet_args: "{{ kubeadm_kubelet_args }}"
     firewall_ports: "{{ kubeadm_firewall_ports }}"
     firewall_networks: "{{ kubeadm_firewall_networks }}"
     packages: "{{ kubeadm_packages }}"

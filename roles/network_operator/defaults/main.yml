@@ -8,3 +8,4 @@ network_operator_owns_driver: false
 network_operator_shares: 100
 network_operator_image_repository: nvcr.io/nvidia/mellanox
 network_operator_policy: {}
+network_operator_sriov: false

@@ -45,3 +45,7 @@ argument_specs:
         description: Merged last over the NicClusterPolicy's spec.
         type: dict
         default: {}
+      network_operator_sriov:
+        description: Whether the SR-IOV operator runs. The playbooks derive it.
+        type: bool
+        default: false

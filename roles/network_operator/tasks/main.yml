@@ -8,11 +8,12 @@
     values: "{{ network_operator_values }}"
     owns_nfd: "{{ network_operator_owns_nfd }}"
     tolerated_taints: "{{ network_operator_tolerated_taints }}"
+    sriov: "{{ network_operator_sriov }}"
     downloads: "{{ gpufleet_helm_downloads | default(omit) }}"
     kubernetes_version: "{{ _gpufleet_plan.kubernetes_version | default(omit) }}"
   register: _network_operator_release
 
-- name: Apply the NicClusterPolicy
+- name: Apply the policies and the networks
   gpufleet.cluster.nic_cluster_policy:
     kubeconfig: "{{ gpufleet_kubeconfig }}"
     operator_version: "{{ _network_operator_release.version }}"
@@ -21,5 +22,5 @@
     image_repository: "{{ network_operator_image_repository }}"
     policy: "{{ network_operator_policy }}"
     disturb: "{{ gpufleet_disturb | default(false) }}"
-    planned: "{{ _gpufleet_nodes.planned | default({}) }}"
+    planned: "{{ _gpufleet_nodes.planned | default([]) }}"
   register: _network_operator_policy

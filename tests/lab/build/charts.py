@@ -1,5 +1,6 @@
 """The chart repository. With UPSTREAM_DATA the stand-in charts carry the operators' real CRDs."""
 
+import json
 import shutil
 import tempfile
 from pathlib import Path
@@ -10,40 +11,68 @@ from ..layout import SOURCE, run, upstream_data, write
 from .cache import cached
 
 CHARTS = SOURCE / "charts"
-REAL_CRDS = {
-    "gpu-operator": "gpu/gpu-operator-v26.7.0/crds/nvidia.com_clusterpolicies.yaml",
-    "network-operator": (
-        "rdma/network-operator-v26.7.0-rc.2/deployment/network-operator/crds/mellanox.com_nicclusterpolicies.yaml"
+NETWORK_OPERATOR = "rdma/network-operator-v26.7.0-rc.2"
+MELLANOX, SRIOV = ("mellanox.com", "v1alpha1"), ("sriovnetwork.openshift.io", "v1")
+SUBCHART = "network-operator/charts/sriov-network-operator/crds"
+# By their place in the charts: each one's group, version, kind and plural, and whether it has namespaces.
+CRDS = [
+    ("gpu-operator/crds", "nvidia.com", "v1", "ClusterPolicy", "clusterpolicies", False),
+    ("network-operator/crds", *MELLANOX, "NicClusterPolicy", "nicclusterpolicies", False),
+    ("network-operator/crds", *MELLANOX, "NicNodePolicy", "nicnodepolicies", False),
+    *(
+        ("network-operator/crds", *MELLANOX, kind, f"{kind.lower()}s", False)
+        for kind in ("IPoIBNetwork", "MacvlanNetwork", "HostDeviceNetwork")
     ),
-}
-PLAIN_CRDS = {
-    "gpu-operator": ("nvidia.com", "v1", "ClusterPolicy", "clusterpolicies"),
-    "network-operator": ("mellanox.com", "v1alpha1", "NicClusterPolicy", "nicclusterpolicies"),
-}
+    (
+        "network-operator/crds",
+        "k8s.cni.cncf.io",
+        "v1",
+        "NetworkAttachmentDefinition",
+        "network-attachment-definitions",
+        True,
+    ),
+    ("network-operator/files", "nv-ipam.nvidia.com", "v1alpha1", "IPPool", "ippools", True),
+    (SUBCHART, *SRIOV, "SriovNetworkNodePolicy", "sriovnetworknodepolicies", True),
+    *((SUBCHART, *SRIOV, kind, f"{kind.lower()}s", True) for kind in ("SriovNetwork", "SriovIBNetwork")),
+    ("crd.projectcalico.org.v1/files", "operator.tigera.io", "v1", "Installation", "installations", False),
+]
+
+
+def real_crd(folders, group, plural):
+    """None if those folders have none. Some are templates, in lines of their own."""
+    for path in (path for folder in folders for path in folder.rglob(f"*{group}_{plural.replace('-', '')}*.yaml")):
+        text = "".join(
+            line for line in path.read_text().splitlines(keepends=True) if not line.lstrip().startswith("{{")
+        )
+        return next(filter(None, yaml.load_all(text, yaml.CSafeLoader)))
+    return None
 
 
 def build(programs):
     upstream = upstream_data()
+    folders = [upstream / "gpu/gpu-operator-v26.7.0", upstream / NETWORK_OPERATOR] if upstream else []
     crds = {
-        chart: (upstream / REAL_CRDS[chart]).read_text() if upstream else yaml.safe_dump(open_crd(*names))
-        for chart, names in PLAIN_CRDS.items()
+        f"{place}/{plural}.json": json.dumps(
+            real_crd(folders, group, plural) or open_crd(group, version, kind, plural, namespaced=namespaced)
+        )
+        for place, group, version, kind, plural, namespaced in CRDS
     }
 
     def make(folder):
         helm = programs / "main/bin/helm"
-        for source in CHARTS.glob("*/Chart.yaml"):
-            with tempfile.TemporaryDirectory() as scratch:
-                chart = Path(shutil.copytree(source.parent, f"{scratch}/{source.parent.name}"))
+        with tempfile.TemporaryDirectory() as scratch:
+            charts = Path(shutil.copytree(CHARTS, f"{scratch}/charts"))
+            for path, text in crds.items():
+                write(charts / path, text)
+            for chart in (path.parent for path in charts.glob("*/Chart.yaml")):
                 shutil.copy(CHARTS / "_standin.tpl", chart / "templates")
-                if chart.name in crds:
-                    write(chart / "crds/policy.yaml", crds[chart.name])
                 run(helm, "package", chart, "--destination", folder)
         run(helm, "repo", "index", folder)
 
     return cached("charts", [Path(__file__), CHARTS, *crds.values()], make)
 
 
-def open_crd(group, version, kind, plural, schema=None):
+def open_crd(group, version, kind, plural, schema=None, *, namespaced=False):
     """A CRD that takes any field unless it is given a schema."""
     return {
         "apiVersion": "apiextensions.k8s.io/v1",
@@ -51,7 +80,7 @@ def open_crd(group, version, kind, plural, schema=None):
         "metadata": {"name": f"{plural}.{group}"},
         "spec": {
             "group": group,
-            "scope": "Cluster",
+            "scope": "Namespaced" if namespaced else "Cluster",
             "names": {"kind": kind, "plural": plural},
             "versions": [
                 {

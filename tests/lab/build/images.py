@@ -6,7 +6,7 @@ import json
 import tarfile
 from pathlib import Path
 
-from ..layout import KUBERNETES, run, write
+from ..layout import KUBERNETES, SOURCE, run, write
 from .cache import cached
 
 LOADER = "lib64/ld-linux-x86-64.so.2"
@@ -17,11 +17,14 @@ SHELL_IMAGES = [
     "flannel-io/flannel:v0.28.9",
     "nfd/node-feature-discovery:v0.18.3",
     "nvidia/cloud-native/network-operator:v26.7.1",
+    "nvidia/cloud-native/k8s-mig-manager:v0.15.0",
     "nvidia/gpu-operator:v26.7.0",
     "nvidia/k8s-device-plugin:v0.20.0",
     "nvidia/k8s/dcgm-exporter:4.6.0-4.8.3-distroless",
     "nvidia/mellanox/k8s-rdma-shared-dev-plugin:network-operator-v26.7.1",
+    "nvidia/mellanox/sriov-network-device-plugin:network-operator-v26.7.1",
 ]
+KUBE_VIP = SOURCE / "standins/kube_vip.py"
 # CoreDNS 1.8 predates the cache plugin's `disable` option, which kubeadm's Corefile uses.
 COREDNS = "sed '/disable /d' /etc/coredns/Corefile >/dev/shm/Corefile && exec coredns -conf /dev/shm/Corefile"
 # What the official image has built in.
@@ -29,7 +32,9 @@ NGINX = "load_module /lib/stream.so; daemon off; pid /dev/shm/pid; error_log std
 
 
 def build(debian, programs):
-    return cached("images", [Path(__file__), str(debian), str(programs)], lambda to: _make(to, debian, programs))
+    return cached(
+        "images", [Path(__file__), KUBE_VIP, str(debian), str(programs)], lambda to: _make(to, debian, programs)
+    )
 
 
 def _make(folder, debian, programs):
@@ -67,6 +72,16 @@ def _make(folder, debian, programs):
         **_libraries(root, "libcrypt", "libpcre2-8", "libssl", "libcrypto", "libz", "libzstd"),
     }
     store.image("library/nginx:1.28-alpine", [libc, store.layer(nginx)], Entrypoint=["nginx", "-g", NGINX])
+    python = (root / "usr/bin/python3").readlink()
+    kube_vip = {
+        "kube_vip.py": KUBE_VIP,
+        "usr/bin/python3": root / "usr/bin" / python,
+        **{str(path.relative_to(root)): path for path in (root / "usr/lib" / python).rglob("*") if _is_own_file(path)},
+        **_libraries(root, "libm", "libssl", "libcrypto", "libz", "libzstd", "libexpat"),
+    }
+    store.image(
+        "kube-vip/kube-vip:v1.2.3", [shell, libc, store.layer(kube_vip)], Entrypoint=["python3", "-u", "/kube_vip.py"]
+    )
     for name in SHELL_IMAGES:
         store.image(name, [shell])
     for name, driver in {"cuda:12.4.1-base-ubuntu22.04": 470, "k8s/cuda-sample:vectoradd-cuda10.2": 396}.items():
@@ -76,6 +91,10 @@ def _make(folder, debian, programs):
     store.image(
         "nvidia/k8s-device-plugin:v0.9.0", [shell], "NVIDIA_VISIBLE_DEVICES=all", "LAB_HOST=1", Entrypoint=plugin
     )
+
+
+def _is_own_file(path):
+    return path.is_file() and not path.is_symlink()
 
 
 def _libraries(root, *names):

@@ -24,8 +24,20 @@ def _open(method, path, body=None, content="json"):
     return urllib.request.urlopen(request, context=_TLS, timeout=60 if "watch" in path else 2)
 
 
+def get(path):
+    return json.load(_open("GET", path))
+
+
 def items(path):
-    return json.load(_open("GET", path))["items"]
+    return get(path)["items"]
+
+
+def apply(path, body):
+    return json.load(_open("PATCH", f"{path}?fieldManager=operator&force=true", body, "apply-patch+yaml"))
+
+
+def delete(path):
+    _open("DELETE", path)
 
 
 def patch(path, body):
@@ -39,7 +51,8 @@ def label(node, labels):
 
 def daemon_set(name, image, command, environment, **pod):
     """Applies a DaemonSet, and says whether it has pods and all of them are ready."""
-    variables = [{"name": key, "value": value} for key, value in environment.items()]
+    variables = [{"name": key, "value": value} for key, value in {"NAMESPACE": NAMESPACE, **environment}.items()]
+    variables.append({"name": "NODE_NAME", "valueFrom": {"fieldRef": {"fieldPath": "spec.nodeName"}}})
     container = {
         "name": "main",
         "image": image,
@@ -48,7 +61,9 @@ def daemon_set(name, image, command, environment, **pod):
         "securityContext": {"privileged": True},
         "volumeMounts": [{"name": "host", "mountPath": "/host", "mountPropagation": "HostToContainer"}],
     }
-    pod.update(containers=[container], volumes=[{"name": "host", "hostPath": {"path": "/"}}])
+    pod.update(
+        serviceAccountName=NAMESPACE, containers=[container], volumes=[{"name": "host", "hostPath": {"path": "/"}}]
+    )
     body = {
         "apiVersion": "apps/v1",
         "kind": "DaemonSet",
@@ -58,8 +73,7 @@ def daemon_set(name, image, command, environment, **pod):
             "template": {"metadata": {"labels": {"app": name}}, "spec": pod},
         },
     }
-    path = f"/apis/apps/v1/namespaces/{NAMESPACE}/daemonsets/{name}?fieldManager=operator&force=true"
-    status = json.load(_open("PATCH", path, body, "apply-patch+yaml"))["status"]
+    status = apply(f"/apis/apps/v1/namespaces/{NAMESPACE}/daemonsets/{name}", body)["status"]
     return 0 < status["desiredNumberScheduled"] == status["numberReady"]
 
 

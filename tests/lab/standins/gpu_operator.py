@@ -1,11 +1,14 @@
 """Turns the ClusterPolicy into operands. Like the real one, it says `ready` when it has found no GPU node."""
 
+import json
+
 import api
 
 POLICIES = "/apis/nvidia.com/v1/clusterpolicies"
 # Only the NVIDIA runtime puts nvidia-smi in a container, as only it brings NVML to the real operands.
 NEEDS_NVML = "nvidia-smi -L >/dev/null || { echo 'Failed to initialize NVML: ERROR_LIBRARY_NOT_FOUND'; exit 1; }; "
 IDLE = "trap exit TERM; sleep 2147483647 & wait"
+REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
 OPERANDS = {
     "driver": ("nvidia-driver-daemonset", "driver:595.91.07", IDLE),
     "toolkit": ("nvidia-container-toolkit-daemonset", "k8s/container-toolkit:v1.20.0", IDLE),
@@ -16,6 +19,15 @@ OPERANDS = {
     ),
     "dcgmExporter": ("nvidia-dcgm-exporter", "k8s/dcgm-exporter:4.6.0-4.8.3-distroless", NEEDS_NVML + IDLE),
 }
+
+
+def environment(spec, section):
+    found = {"NVIDIA_VISIBLE_DEVICES": "all", "CDI_ENABLED": str(spec["cdi"]["enabled"])}
+    if section == "devicePlugin":
+        config = spec[section].get("config", {})
+        found.update(CONFIG_MAP=config.get("name", ""), DEFAULT_CONFIG=config.get("default", ""))
+        found.update(MIG_STRATEGY=(spec.get("mig") or {}).get("strategy", ""))
+    return {**found, **{entry["name"]: entry["value"] for entry in spec[section].get("env", [])}}
 
 
 def reconcile():
@@ -33,7 +45,7 @@ def reconcile():
                 name,
                 f"nvcr.io/nvidia/{image}",
                 command,
-                {"NVIDIA_VISIBLE_DEVICES": "all", "CDI_ENABLED": str(spec["cdi"]["enabled"])},
+                environment(spec, section),
                 runtimeClassName="nvidia",
                 nodeSelector={"nvidia.com/gpu.present": "true"},
                 tolerations=spec["daemonsets"]["tolerations"],
@@ -41,6 +53,16 @@ def reconcile():
             for section, (name, image, command) in OPERANDS.items()
             if found and spec[section]["enabled"]
         ]
+        if found:
+            has_label = {"matchExpressions": [{"key": "nvidia.com/mig.config", "operator": "Exists"}]}
+            api.daemon_set(
+                "nvidia-mig-manager",
+                "nvcr.io/nvidia/cloud-native/k8s-mig-manager:v0.15.0",
+                "exec sh /host/opt/lab/bin/enter mig_manager",
+                {"SETTINGS": json.dumps(spec["migManager"].get("config", {}).get("name"))},
+                affinity={"nodeAffinity": {REQUIRED: {"nodeSelectorTerms": [has_label]}}},
+                tolerations=spec["daemonsets"]["tolerations"],
+            )
         state = "ready" if all(ready) else "notReady"
         api.patch(f"{POLICIES}/{policy['metadata']['name']}/status", {"status": {"state": state}})
 

@@ -23,7 +23,8 @@ spec = {
 }
 
 
-def allocate(names):
+def allocate(ids):
+    names = sorted({one.partition("::")[0] for one in ids})
     if os.environ.get("CDI_ENABLED") == "True" or STRATEGY == "cdi-cri":
         return b"".join(field(5, field(1, f"{KIND}={name}")) for name in names)
     if STRATEGY == "volume-mounts":
@@ -39,5 +40,12 @@ if not Path("/etc/lab/mute-gpu-plugin").exists():
     if uses_cdi:
         Path("/run/cdi").mkdir(exist_ok=True)
         Path("/run/cdi/k8s.device-plugin.nvidia.com-gpu.json").write_text(json.dumps(spec))
+    if os.environ.get("CONFIG_MAP"):
+        import gpu_sharing
+
+        inputs = gpu_sharing.inputs()
+        for resource, ids in gpu_sharing.resources(list(gpus), *inputs).items():
+            offer(resource, ids, allocate)
+        gpu_sharing.restart_when(lambda now: now != inputs)
     offer("nvidia.com/gpu", list(gpus), allocate)
 serve()

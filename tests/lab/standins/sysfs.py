@@ -43,7 +43,9 @@ def _netdev(sys, folder, device, modules):
     if infiniband and "ib_ipoib" not in modules:
         return
     netdev = folder / "net" / device["netdev"]
-    _files(netdev, type=32 if infiniband else 1, mtu=1500, address="02:00:00:00:00:02", operstate="up")
+    _files(
+        netdev, type=32 if infiniband else 1, mtu=device.get("mtu", 1500), address="02:00:00:00:00:02", operstate="up"
+    )
     _link(netdev / "device", folder)
     _link(sys / "class/net" / device["netdev"], netdev)
 

@@ -3,3 +3,4 @@ nfd: {enabled: true, deployNodeFeatureRules: true}
 operator: {tolerations: []}
 node-feature-discovery:
   worker: {tolerations: []}
+sriovNetworkOperator: {enabled: false}

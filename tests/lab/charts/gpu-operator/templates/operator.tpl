@@ -7,7 +7,11 @@ apiVersion: nvidia.com/v1
 kind: ClusterPolicy
 metadata: {name: cluster-policy}
 spec:
-  {{- range list "cdi" "daemonsets" "dcgm" "dcgmExporter" "devicePlugin" "driver" "gfd" "mig" "nodeStatusExporter" "toolkit" }}
+  {{- range list "cdi" "daemonsets" "dcgm" "dcgmExporter" "devicePlugin" "driver" "gfd" "migManager" "nodeStatusExporter" "toolkit" }}
   {{ . }}: {{ index $.Values . | default dict | toJson }}
   {{- end }}
+  mig:
+    {{- if .Values.mig.strategy }}
+    strategy: {{ .Values.mig.strategy }}
+    {{- end }}
   operator: {runtimeClass: nvidia}

@@ -1,4 +1,10 @@
 {{ include "standin.account" . }}
 {{ include "standin.nfd" . }}
 {{ include "standin.workload" (dict "root" . "kind" "Deployment" "name" "network-operator" "program" "network_operator"
-  "image" "nvcr.io/nvidia/cloud-native/network-operator:v26.7.1" "tolerations" .Values.operator.tolerations) }}
+  "image" "nvcr.io/nvidia/cloud-native/network-operator:v26.7.1" "tolerations" .Values.operator.tolerations
+  "settings" (dict "sriov" .Values.sriovNetworkOperator.enabled)) }}
+---
+apiVersion: v1
+kind: ConfigMap
+metadata: {name: nv-ipam, namespace: {{ .Release.Namespace }}}
+data: {crd: {{ .Files.Get "files/ippools.json" | quote }}}

@@ -1,3 +1,5 @@
+{{ include "standin.account" . }}
+---
 apiVersion: apps/v1
 kind: DaemonSet
 metadata: {name: {{ .Release.Name }}, namespace: {{ .Release.Namespace }}}
@@ -6,6 +8,7 @@ spec:
   template:
     metadata: {labels: {app: {{ .Release.Name }}}}
     spec:
+      serviceAccountName: {{ .Release.Name }}
       priorityClassName: system-node-critical
       {{- with .Values.runtimeClassName }}
       runtimeClassName: {{ . }}
@@ -23,4 +26,8 @@ spec:
           env:
             - {name: NVIDIA_VISIBLE_DEVICES, value: all}
             - {name: DEVICE_LIST_STRATEGY, value: {{ .Values.deviceListStrategy }}}
+            - {name: CONFIG_MAP, value: {{ .Values.config.name | quote }}}
+            - {name: DEFAULT_CONFIG, value: {{ .Values.config.default | quote }}}
+            - {name: NAMESPACE, value: {{ .Release.Namespace }}}
+            - {name: NODE_NAME, valueFrom: {fieldRef: {fieldPath: spec.nodeName}}}
           command: [sh, -c, "nvidia-smi -L && exec sh /host/opt/lab/bin/enter gpu_plugin"]

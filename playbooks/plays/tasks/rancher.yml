@@ -8,13 +8,6 @@
   when: "'rke' in _host.roles"
   run_once: true
 
-- name: Create the Nodes
-  gpufleet.cluster.cluster_admission:
-    plan: "{{ _gpufleet_plan }}"
-    schedule: "{{ _gpufleet_schedule }}"
-  when: "'rke' not in _host.roles"
-  run_once: true
-
 - name: Join RKE2
   gpufleet.cluster.rke2_join:
     kubeconfig: "{{ gpufleet_kubeconfig }}"

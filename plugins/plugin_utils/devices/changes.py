@@ -1,0 +1,131 @@
+"""Brings each node's GPU sharing and RDMA layout to the wanted state, unless that would disturb it."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+from ..cluster import addons, drain, pods, records, resources
+from ..cluster.api import Api, Object
+from ..data import dig, merge, yaml_diff
+from . import fabric, networks, plugin_config, sharing
+from .fabric import Fabric
+from .sharing import Sharing
+
+# The pods that read the plugin's config or the MIG layouts, by words in their names.
+CONFIG_READERS, LAYOUT_READERS = ("nvidia-device-plugin", "gpu-feature-discovery"), ("nvidia-mig-manager",)
+
+
+@dataclass
+class Change:
+    """None stands for a part that stays as it is."""
+
+    node: Object
+    sharing: Sharing | None = None
+    fabric: Fabric | None = None
+    pending: list[str] = field(default_factory=list)
+
+    @property
+    def name(self) -> str:
+        return str(self.node["metadata"]["name"])
+
+    def patch(self, by_operator: bool) -> Object:
+        parts = (
+            [self.sharing.patch(Sharing.on(self.node) or Sharing(), by_operator=by_operator)] if self.sharing else []
+        )
+        return merge({}, *parts, *([self.fabric.patch(Fabric.on(self.node) or Fabric())] if self.fabric else []))
+
+
+def differences(node: Object, wanted_sharing: Sharing, wanted_fabric: Fabric) -> Change:
+    return Change(
+        node,
+        wanted_sharing if wanted_sharing != (Sharing.on(node) or Sharing()) else None,
+        wanted_fabric if wanted_fabric != (Fabric.on(node) or Fabric()) else None,
+    )
+
+
+def disturbances(change: Change, running: Sequence[Object], by_operator: bool) -> tuple[list[str], list[str]]:
+    """Why the sharing, and why the fabric, must wait for a drain."""
+    in_service = records.PROOF in change.node["metadata"].get("annotations", {}) or any(map(pods.is_users, running))
+    gpu: list[str] = []
+    rdma: list[str] = []
+    if change.sharing:
+        old, new = Sharing.on(change.node) or Sharing(), change.sharing
+        users = [pods.name(pod) for pod in running if any(map(plugin_config.is_gpu_resource, pods.limits(pod)))]
+        if by_operator and in_service and old.layout_key != new.layout_key:
+            gpu.append(f"change its MIG layout to {new.layout_name or 'that of the inventory'}")
+        elif users and (old.uses_mps or old.layout != new.layout or _division(old) != _division(new)):
+            gpu.append(f"change how its GPUs are shared, under {users[0]}")
+    if change.fabric:
+        before, after = Fabric.on(change.node) or Fabric(), change.fabric
+        kept = {f"rdma/{pool['resourceName']}" for pool in after.pools}
+        lost = {f"rdma/{pool['resourceName']}" for pool in before.pools} - kept
+        lost |= {name for name, network in before.networks.items() if after.networks.get(name) != network}
+        taking = after.whole_devices != before.whole_devices
+        for pod in running:
+            uses = {*pods.limits(pod), *pods.networks(pod)}
+            if uses & lost or (taking and any(name.startswith("rdma/") or name in before.devices for name in uses)):
+                rdma = [f"change its RDMA pools or networks, under {pods.name(pod)}"]
+        # The SR-IOV operator drains the node, and may reboot it.
+        rdma += ["change its virtual functions"] * (in_service and before.functions != after.functions)
+    return gpu, rdma
+
+
+def _division(one: Sharing) -> object:
+    return one.config.get("sharing"), one.layout and dig(one.config, "flags.migStrategy")
+
+
+def hold_back(api: Api, change: Change, by_operator: bool) -> None:
+    if change.sharing or change.fabric:
+        gpu, rdma = disturbances(change, drain.workloads(api, change.name), by_operator)
+        change.sharing, change.fabric = None if gpu else change.sharing, None if rdma else change.fabric
+        change.pending = gpu + rdma
+
+
+@dataclass
+class Outcome:
+    diffs: list[Any]
+    # Every Node, with the records that it has now, or in check mode would have.
+    nodes: list[Object]
+    config_maps: list[str]
+    uses_sriov: bool
+
+
+def apply(
+    api: Api | None, live: Mapping[str, Object], changes: Sequence[Change], addon: str | None, *, check_mode: bool
+) -> Outcome:
+    """`addon` is the GPU stack, if it is ours. What a label points at is there before the label."""
+    patches = {change.name: patch for change in changes if (patch := change.patch(addon == "gpu_operator"))}
+    after = [merge(node, patches.get(name, {})) for name, node in live.items()]
+    maps = sharing.config_maps(filter(None, map(Sharing.on, after)), addon) if addon else {}
+    objects = [addons.config_map(str(addon), name, data) for name, data in maps.items()]
+    diffs = resources.apply(api, [*addons.namespaces(str(addon)), *objects] if maps else [], check_mode=check_mode)
+    for change in (change for change in changes if change.name in patches):
+        diffs += _describe(change)
+        if api and not check_mode:
+            if change.sharing and addon:
+                _restart_readers(api, change, addons.NAMESPACES[addon])
+            api.patch(f"/api/v1/nodes/{change.name}", patches[change.name])
+    fabrics = list(filter(None, map(Fabric.on, after)))
+    # Now, since an SR-IOV object can leave only while its operator still runs.
+    diffs += resources.prune(api, networks.KINDS, fabric.network_objects(fabrics), check_mode=check_mode)
+    return Outcome(diffs, after, list(maps), any(one.functions for one in fabrics))
+
+
+def _describe(change: Change) -> list[Any]:
+    parts = {"GPU sharing": (Sharing.on(change.node), change.sharing), "RDMA": (Fabric.on(change.node), change.fabric)}
+    return [yaml_diff(f"{title} of {change.name}", *map(_shown, pair)) for title, pair in parts.items() if pair[1]]
+
+
+def _shown(record: Sharing | Fabric | None) -> dict[str, Any]:
+    return {key: value for key, value in asdict(record).items() if value and key != "written"} if record else {}
+
+
+def _restart_readers(api: Api, change: Change, namespace: str) -> None:
+    """A running pod would see the new entry of a ConfigMap only a minute after the label that names it."""
+    moves = change.sharing and change.sharing.layout_key != (Sharing.on(change.node) or Sharing()).layout_key
+    words = CONFIG_READERS + LAYOUT_READERS * bool(moves)
+    for pod in api.items(f"/api/v1/namespaces/{namespace}/pods", fieldSelector=f"spec.nodeName={change.name}"):
+        if any(word in pod["metadata"]["name"] for word in words) and "node-feature" not in pod["metadata"]["name"]:
+            api.delete(pods.path(pod))

@@ -1,0 +1,14 @@
+---
+# The GPUs that can do MIG, by PCI device id. `gigabytes` is the memory of one, two, four and eight memory slices.
+- {devices: [20b0, 20b1, 20f1, 20f6], gigabytes: [5, 10, 20, 40]}
+- {devices: [20b2, 20b5, 20f3, 20f5, "2322", "2324", "2330", "2331"], gigabytes: [10, 20, 40, 80]}
+- {devices: ["2321", 233a], gigabytes: [12, 24, 47, 94]}
+- {devices: [20b6, "2329", 233d, "2342"], gigabytes: [12, 24, 48, 96]}
+- {devices: ["2335", 233b], gigabytes: [18, 35, 71, 141]}
+- {devices: ["2348"], gigabytes: [18, 36, 72, 144]}
+- {devices: ["2901"], gigabytes: [23, 45, 90, 180]}
+- {devices: ["2941"], gigabytes: [23, 47, 93, 186]}
+- {devices: ["3182"], gigabytes: [34, 67, 135, 269]}
+- {devices: [31c2], gigabytes: [35, 70, 139, 278]}
+- {devices: [20b7], gigabytes: [6, 12, 24]}
+- {devices: [2bb5], gigabytes: [24, 48, 96]}

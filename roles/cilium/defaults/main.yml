@@ -1,0 +1,4 @@
+---
+cilium_version: null
+cilium_repository: https://helm.cilium.io
+cilium_values: {}

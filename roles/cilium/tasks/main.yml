@@ -1,0 +1,11 @@
+---
+- name: Install Cilium
+  gpufleet.cluster.cluster_addon:
+    name: cilium
+    kubeconfig: "{{ gpufleet_kubeconfig }}"
+    version: "{{ cilium_version }}"
+    repository: "{{ cilium_repository }}"
+    values: "{{ cilium_values }}"
+    downloads: "{{ gpufleet_helm_downloads | default(omit) }}"
+    kubernetes_version: "{{ _gpufleet_plan.kubernetes_version | default(omit) }}"
+  register: _cilium_release

@@ -1,0 +1,2 @@
+---
+ipam: {mode: cluster-pool}

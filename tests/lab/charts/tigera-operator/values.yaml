@@ -1,0 +1,2 @@
+---
+installation: {enabled: true}

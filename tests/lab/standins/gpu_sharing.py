@@ -1,0 +1,53 @@
+"""What the GPU plugin makes of its config. The ConfigMap is read once for each pod, and the node's label all the time."""
+
+import json
+import os
+import sys
+from pathlib import Path
+
+import api
+import yaml
+
+LAYOUT = Path("/var/lib/lab-mig.json")
+if "CONFIGS" not in os.environ:
+    found = api.get(f"/api/v1/namespaces/{api.NAMESPACE}/configmaps/{os.environ['CONFIG_MAP']}")
+    os.environ["CONFIGS"] = json.dumps(found["data"])
+
+
+def inputs():
+    labels = api.get(f"/api/v1/nodes/{api.NODE}")["metadata"]["labels"]
+    name = labels.get("nvidia.com/device-plugin.config", os.environ["DEFAULT_CONFIG"])
+    has_daemon = "CDI_ENABLED" in os.environ or labels.get("nvidia.com/mps.capable") == "true"
+    return name, json.loads(LAYOUT.read_text()) if LAYOUT.exists() else {}, has_daemon
+
+
+def resources(gpus, name, layout, has_daemon):
+    """By resource, the ids of its devices. Each starts with its GPU's."""
+    config = yaml.safe_load(json.loads(os.environ["CONFIGS"]).get(name) or sys.exit(f"no config {name}"))
+    strategy = os.environ.get("MIG_STRATEGY") or config.get("flags", {}).get("migStrategy", "none")
+    mps = config.get("sharing", {}).get("mps")
+    if mps and (strategy == "mixed" or not has_daemon):
+        sys.exit("MPS cannot start")
+    parts = [layout.get(str(index), {}) for index in range(len(gpus))]
+    if strategy == "single" and any(parts) and not (all(parts) and len({one for part in parts for one in part}) == 1):
+        sys.exit("invalid MIG configuration for the single strategy")
+    found = {}
+    for gpu, part in zip(gpus, parts):
+        for profile, count in part.items() if part and strategy != "none" else [(None, 1)]:
+            resource = f"nvidia.com/mig-{profile}" if profile and strategy == "mixed" else "nvidia.com/gpu"
+            found.setdefault(resource, []).extend(f"{gpu}::{profile}-{number}" for number in range(count))
+    sharing = mps or config.get("sharing", {}).get("timeSlicing", {})
+    for entry in sharing.get("resources", []):
+        if entry["replicas"] < 2:
+            sys.exit("number of replicas must be >= 2")
+        ids = [f"{one}::{copy}" for one in found.pop(entry["name"], []) for copy in range(entry["replicas"])]
+        found[entry["name"] + ".shared" * sharing.get("renameByDefault", False)] = ids
+    return found
+
+
+def restart_when(changed):
+    def check():
+        if changed(inputs()):
+            os.execv(sys.executable, [sys.executable, "-u", *sys.argv])
+
+    api.control(check, "/api/v1/nodes")
