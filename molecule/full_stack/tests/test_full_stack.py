@@ -74,7 +74,8 @@ def api_answers():
 def etcd_members(name):
     pki = "/etc/kubernetes/pki/etcd"
     script = (
-        f"import ssl, urllib.request as r; t = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT); t.load_verify_locations('{pki}/ca.crt');"
+        "import ssl, urllib.request as r; t = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT);"
+        f"t.load_verify_locations('{pki}/ca.crt');"
         f"t.load_cert_chain('{pki}/peer.crt', '{pki}/peer.key');"
         "print(r.urlopen('https://127.0.0.1:2379/v3/cluster/member/list', b'{}', context=t).read().decode())"
     )

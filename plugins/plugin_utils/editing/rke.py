@@ -211,7 +211,7 @@ def _scalar(value: str, quote: str = "") -> str:
 
 
 def _entry(node: Node, style: Style) -> list[str]:
-    keys = sorted(node, key=lambda key: (*style.order, *KEYS).index(key))
+    keys = sorted(node, key=(*style.order, *KEYS).index)
     lines = [line for key in keys for line in _field(key, node[key], style, dict(style.quotes).get(key, ""))]
     return [(" " * len(style.dash) if number else style.dash) + line for number, line in enumerate(lines)]
 

@@ -1,4 +1,4 @@
-"""What the GPU plugin makes of its config. The ConfigMap is read once for each pod, and the node's label all the time."""
+"""What the GPU plugin makes of its config. A pod reads the ConfigMap once, and the node's label all the time."""
 
 import json
 import os

@@ -14,12 +14,11 @@ import urllib.error
 import urllib.request
 from pathlib import Path
 
-ADDRESS, LINK, ME = (os.environ[name] for name in ("address", "vip_interface", "vip_nodename"))
-LEASES = f"https://kubernetes:{os.environ['port']}/apis/coordination.k8s.io/v1/namespaces/kube-system/leases"
+ENV = dict(os.environ)
+ADDRESS, LINK, ME = (ENV[name] for name in ("address", "vip_interface", "vip_nodename"))
+LEASES = f"https://kubernetes:{ENV['port']}/apis/coordination.k8s.io/v1/namespaces/kube-system/leases"
 NAME = "plndr-cp-lock"
-if sys.argv[1:] != ["manager"] or {os.environ[name] for name in ("cp_enable", "vip_arp", "vip_leaderelection")} != {
-    "true"
-}:
+if sys.argv[1:] != ["manager"] or {ENV[name] for name in ("cp_enable", "vip_arp", "vip_leaderelection")} != {"true"}:
     sys.exit("no features are enabled")
 
 config = Path("/etc/kubernetes/admin.conf").read_text()
@@ -38,7 +37,7 @@ def call(method, url, body=None):
 
 def address(verb):
     subprocess.run(
-        ["ip", "addr", verb, f"{ADDRESS}/{os.environ['vip_subnet']}", "dev", LINK], capture_output=True, check=False
+        ["ip", "addr", verb, f"{ADDRESS}/{ENV['vip_subnet']}", "dev", LINK], capture_output=True, check=False
     )
 
 
@@ -65,7 +64,7 @@ while True:
             lease = call("POST", LEASES, {"metadata": {"name": NAME}, "spec": {"holderIdentity": ME}})
         if lease["spec"] != seen:
             seen, seen_at = lease["spec"], time.monotonic()
-        if seen["holderIdentity"] == ME or time.monotonic() - seen_at > int(os.environ["vip_leaseduration"]):
+        if seen["holderIdentity"] == ME or time.monotonic() - seen_at > int(ENV["vip_leaseduration"]):
             spec = {"holderIdentity": ME, "renewTime": time.strftime("%Y-%m-%dT%H:%M:%S.000000Z", time.gmtime())}
             call("PUT", f"{LEASES}/{NAME}", {**lease, "spec": spec})
             if not held_at:
@@ -74,6 +73,6 @@ while True:
             announce()
     except OSError as error:
         print(error)
-    if held_at and time.monotonic() - held_at > int(os.environ["vip_renewdeadline"]):
+    if held_at and time.monotonic() - held_at > int(ENV["vip_renewdeadline"]):
         leave()
-    time.sleep(int(os.environ["vip_retryperiod"]) if seen else 0.3)
+    time.sleep(int(ENV["vip_retryperiod"]) if seen else 0.3)
