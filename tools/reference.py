@@ -38,7 +38,7 @@ def sections() -> Iterator[str]:
     yield "## Variables of the whole cluster"
     yield (
         "These must be the same on every host. So must `kubeadm_version`, the variables of the `kubeadm` role's "
-        "`init` that describe the cluster, and those of `flannel` and the two operators."
+        "`init` that describe the cluster, and those of the pod networks and the device stacks."
     )
     yield table(shared["cluster"])
     yield f"## Variables of a host or group\n\n{table(shared['host'])}"

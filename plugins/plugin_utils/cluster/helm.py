@@ -198,8 +198,8 @@ def _by_title(items: Sequence[Object]) -> dict[str, Object]:
 
 def _upgrade(helm: Helm, api: Api, release: Release, chart: str, lock: Sequence[int]) -> None:
     options = ["--install", "--create-namespace", "--skip-crds", "--reset-values", "--values=-"]
-    # Helm 4 applies on the server, where a field that someone edited by hand would otherwise be a conflict.
-    options += ["--force-conflicts"] if helm.is_version_4() else []
+    # Applied on the server, a chart's empty section is refused, and a field that someone edited is a conflict.
+    options += ["--server-side=false"] if helm.is_version_4() else []
     options += [f"--namespace={release.namespace}", f"--kubeconfig={api.kubeconfig}", f"--timeout={release.timeout}s"]
     try:
         helm("upgrade", release.name, chart, *options, values=json.dumps(release.values), keep_open=lock)

@@ -104,19 +104,19 @@ def test_rke2_is_installed_only_with_its_checksum_and_at_the_servers_version(tmp
     ("files", "cause"),
     [
         ({"etc/kubernetes/ssl/kube-ca.pem": "theirs"}, "another cluster"),
-        ({"var/lib/etcd/member/x": ""}, "more than a worker"),
+        ({"var/lib/etcd/member/x": ""}, "more than the worker"),
         ({}, "a Node that was not named"),
     ],
 )
 def test_only_the_named_worker_of_this_cluster_is_cleaned(tmp_path, files, cause):
     host = FakeHost(tmp_path, files, {"ip": "2: eth0    inet 192.0.2.5/24 scope global eth0"})
     with pytest.raises(Refusal, match=cause):
-        departure.plan(host, "rke", "ours", [] if files else ["192.0.2.5"])
+        departure.plan(host, "rke", "ours", [] if files else ["192.0.2.5"], False)
 
 
 def test_a_volume_that_stays_mounted_is_never_emptied(tmp_path):
     files = {"var/lib/kubelet/pods/a/v/data": "", "proc/mounts": "nfs:/x /var/lib/kubelet/pods/a/v nfs rw 0 0\n"}
     host = FakeHost(tmp_path, files)
     with pytest.raises(Refusal, match="cannot be unmounted"):
-        departure.plan(host, "rke", "ours", []).steps[0].apply()
+        departure.plan(host, "rke", "ours", [], False).steps[0].apply()
     assert not any(command.startswith("find") for command in host.commands)

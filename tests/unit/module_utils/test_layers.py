@@ -2,9 +2,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from plugins.module_utils import kernel
+from plugins.module_utils import host_names, kernel
 from plugins.module_utils.errors import Refusal
-from plugins.module_utils.layers import kubeadm_host, node
+from plugins.module_utils.layers import node
 from plugins.module_utils.layers.nvidia_driver import NvidiaDriver
 from plugins.module_utils.layers.ofed import Ofed
 from plugins.module_utils.layers.runtimes import Containerd
@@ -212,9 +212,7 @@ def test_only_swap_lines_are_commented_out(lines):
 
 @given(st.text("ab1. #\t\n"))
 def test_the_endpoint_is_repointed_and_other_host_names_stay(text):
-    first = kubeadm_host.with_host_names({"api": "192.0.2.1"}, text)
-    second = kubeadm_host.with_host_names({"api": "192.0.2.2"}, first)
+    first = host_names.with_host_names({"api": "192.0.2.1"}, text)
+    second = host_names.with_host_names({"api": "192.0.2.2"}, first)
     assert first.startswith(text)
-    assert (
-        second == first.replace("192.0.2.1", "192.0.2.2") == kubeadm_host.with_host_names({"api": "192.0.2.2"}, second)
-    )
+    assert second == first.replace("192.0.2.1", "192.0.2.2") == host_names.with_host_names({"api": "192.0.2.2"}, second)

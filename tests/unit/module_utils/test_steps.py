@@ -104,7 +104,7 @@ def test_a_host_of_another_cluster_is_neither_joined_nor_initialised(tmp_path):
     with pytest.raises(Refusal, match="another cluster"):
         kubeadm.plan_join(host, NODE, kubeadm.Invitation("api:6443", "ours"))
     with pytest.raises(Refusal, match="another cluster"):
-        kubeadm.plan_init(host, NODE, CLUSTER)
+        kubeadm.plan_init(host, NODE, CLUSTER, kubeadm.Tuning())
     assert kubeadm.plan_join(host, NODE, kubeadm.Invitation("api:6443", "theirs\n")).steps == []
 
 

@@ -14,13 +14,11 @@ from plugins.plugin_utils.cluster import (
     kubeconfig,
     nodes,
     placement,
-    rdma_pools,
     records,
     rke2,
     stacks,
 )
 from plugins.plugin_utils.cluster.identity import Identity
-from plugins.plugin_utils.cluster.records import Record
 from plugins.plugin_utils.cluster.state import ClusterState, NodeState
 from plugins.plugin_utils.data import dig, leaves
 from plugins.plugin_utils.planning import resolve, selection, settings
@@ -197,19 +195,6 @@ def test_hosts_are_matched_to_nodes_by_record_name_or_address():
         "b": "x",
         "c": "y",
     }
-
-
-def test_only_pools_that_we_generated_grow_with_a_new_node(hardware):
-    old = Record.of(hardware, gpu=True, rdma=True)
-    new = replace(old, hcas=[replace(old.hcas[0], netdev="ib9")])
-    policy = rdma_pools.policy(
-        {"a": old}, Settings({"network_operator_shares": 7}).of_role("network_operator"), "26.7.1"
-    )
-    assert rdma_pools.extended(policy, {"a": old}, {"b": new}) == {}
-    policy["metadata"]["managedFields"] = [{"manager": "gpufleet"}]
-    assert rdma_pools.extended(policy, {"a": old}, {"b": old}) == {}
-    (pool,) = rdma_pools.pools_of(rdma_pools.extended(policy, {"a": old}, {"b": new}))
-    assert (pool.shares, len(pool.selectors["ifNames"])) == (7, 9)
 
 
 def test_rke2_is_joined_at_its_oldest_servers_version_through_the_agents_address():

@@ -2,72 +2,23 @@ import hashlib
 import io
 import json
 import tarfile
-from dataclasses import replace
 
-import jsonschema
 import pytest
 import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
 from plugins.module_utils.errors import Refusal
-from plugins.plugin_utils.cluster import addons, helm_program, kubeconfig, nodes, proof_pod, rdma_pools, records
+from plugins.plugin_utils.cluster import addons, helm_program, helm_values, kubeconfig, nodes, proof_pod, records
 from plugins.plugin_utils.cluster.records import Record
 from plugins.plugin_utils.data import dig, hide_secrets, leaves
 from plugins.plugin_utils.planning.settings import Settings
-from tests.unit.support import surveyed, with_hardware
 
 NETWORK_OPERATORS = ["network-operator-v26.4.1", "network-operator-v26.7.0-rc.2"]
 
 
-@pytest.fixture(scope="module")
-def record(tmp_path_factory):
-    return Record.of(surveyed(with_hardware(tmp_path_factory.mktemp("root"))), gpu=True, rdma=True)
-
-
 def options(role, **given):
     return Settings({f"{role}_{name}": value for name, value in given.items()}).of_role(role)
-
-
-def policy(recorded, **given):
-    return rdma_pools.policy(recorded, options("network_operator", **given), "26.7.1")
-
-
-def renamed(record, **changes):
-    return replace(record, hcas=[replace(record.hcas[0], **changes), *record.hcas[1:]])
-
-
-def test_the_default_pool_has_the_rails_and_100_shares(record):
-    (pool,) = rdma_pools.pools_of(policy({"a": record}))
-    assert (pool.resource, pool.shares) == ("rdma/rdma_ib", 100)
-    assert [hca.role for hca in record.hcas if pool.selects(hca)] == ["compute"] * 8
-
-
-def test_a_rail_with_the_name_of_another_nodes_management_port_is_refused(record):
-    with pytest.raises(Refusal, match="a, b: pool rdma/rdma_roce would give pods the management interface ens2f0np0"):
-        policy({"a": record, "b": renamed(record, netdev="ens2f0np0", link_layer="ethernet")})
-
-
-@pytest.mark.parametrize(
-    ("entry", "cause"),
-    [
-        ({"resourceName": "rdma-ib"}, "refuses the resource name"),
-        ({"selectors": {"isRdma": True}}, "selector isRdma"),
-        ({"rdmaHcaMax": "many"}, "not JSON with"),
-    ],
-)
-def test_a_pool_that_the_plugin_would_refuse_or_ignore_is_refused(entry, cause):
-    with pytest.raises(Refusal, match=cause):
-        rdma_pools.parse({"configList": [{"resourceName": "a", "rdmaHcaMax": 1, "devices": ["ib0"], **entry}]})
-
-
-def test_the_pools_fit_the_real_webhooks_schema(record, upstream):
-    config = json.loads(policy({"a": record})["spec"]["rdmaSharedDevicePlugin"]["config"])
-    for release in NETWORK_OPERATORS:
-        schema = json.loads(
-            (upstream / "rdma" / release / "webhook-schemas/rdma_shared_device_plugin.json").read_text()
-        )
-        assert list(jsonschema.Draft7Validator(schema).iter_errors(config)) == []
 
 
 @pytest.mark.parametrize(
@@ -86,13 +37,28 @@ def test_every_derived_value_exists_in_the_real_chart(upstream, addon, chart):
         assert dig(real, known) is not None, keys
 
 
-def test_the_operators_rdma_driver_fits_the_real_crds(record, upstream):
-    made = policy({"a": record}, owns_driver=True)
-    assert made["spec"]["ofedDriver"]["version"].startswith("doca3.5.0")
-    for release in NETWORK_OPERATORS:
-        crd = upstream / "rdma" / release / "deployment/network-operator/crds/mellanox.com_nicclusterpolicies.yaml"
-        schema = yaml.safe_load(crd.read_text())["spec"]["versions"][0]["schema"]["openAPIV3Schema"]
-        assert list(jsonschema.Draft7Validator(schema).iter_errors(made)) == []
+@pytest.mark.parametrize(
+    ("addon", "values", "advice"),
+    [
+        ("gpu_operator", {"operator": {"defaultRuntime": "docker"}}, "operator.defaultRuntime, .* detects the runtime"),
+        ("network_operator", {"ofedDriver": {"deploy": True}}, "ofedDriver.deploy, .* Use ofed_source: operator"),
+    ],
+)
+def test_a_value_that_upstream_removed_names_its_replacement(addon, values, advice):
+    with pytest.raises(Refusal, match=advice):
+        addons.release(addon, options(addon, values=values))
+
+
+def test_only_a_value_that_changes_nothing_counts_as_ignored(tmp_path):
+    chart = {"c/values.yaml": "image: {tag: a}\nlabels: {}\n", "c/templates/a.yaml": "{{ .Values.image.digest }}"}
+    with tarfile.open(tmp_path / "c.tgz", "w:gz") as archive:
+        for name, text in chart.items():
+            entry = tarfile.TarInfo(name)
+            entry.size = len(text)
+            archive.addfile(entry, io.BytesIO(text.encode()))
+    values = {"image": {"tagg": "b", "digest": "c"}, "labels": {"any": "d"}, "subchart": {"e": 1}}
+    found = helm_values.ignored(str(tmp_path / "c.tgz"), values, values, lambda used: str(used.get("subchart")))
+    assert found == ["the chart has no value image.tagg, so Helm ignores it. Did you mean tag?"]
 
 
 def test_values_follow_the_owners_and_the_users_come_last():

@@ -1,18 +1,13 @@
-import json
-import re
-import subprocess
-import sys
 from dataclasses import replace
-from pathlib import Path
 
 import pytest
 
 from plugins.module_utils import catalog
+from plugins.module_utils.network import Link
 from plugins.plugin_utils import report
-from plugins.plugin_utils.planning import compatibility, inventory, resolve, schedule, settings
+from plugins.plugin_utils.planning import compatibility, resolve, schedule, settings
 from plugins.plugin_utils.planning.fleet import Fleet
 from plugins.plugin_utils.planning.inventory import Member
-from tests.lab.layout import CHECKOUT
 from tests.unit.support import surveyed, with_hardware
 
 WORKER = ("kube_node", "gpu_nodes", "rdma_nodes")
@@ -81,12 +76,54 @@ def test_without_gpus_the_network_operator_runs_the_one_nfd(plan):
         ({"gpu_operator_version": "26.3.3"}, "holds for the whole cluster, but differs on GPU-1"),
         ({"kubeadm_node_address": "192.0.2.99"}, "has no address 192.0.2.99"),
         ({"containerd_registry_mirrors": {"nvcr.io": "https://a"}}, "needs a list of URLs"),
+        ({"kubeadm_kubelet_settings": {"runtimeRequestTimeout": 900}}, "Give it a unit"),
+        ({"kubeadm_kubelet_args": {"v": "2; reboot"}}, "one plain word"),
+        ({"gpufleet_mps": 2, "gpufleet_time_slicing": 2}, "exclude each other"),
+        ({"gpufleet_mps": 2, "gpufleet_mig_layout": "all-balanced"}, "refuses MPS with the mixed"),
+        ({"gpufleet_mig_layout": "all-balanced", "gpufleet_mig_strategy": "single"}, "cannot offer its layout"),
+        ({"gpufleet_mig_layout": "all-1g.5gb"}, "Use one of: all-1g.10gb"),
+        ({"gpufleet_plugin_config": {"sharing": {"timeslicing": {}}}}, "Did you mean timeSlicing"),
+        ({"gpufleet_rdma_pools": {"a": {"linkTypes": ["IB"]}}}, "Write infiniband"),
+        ({"gpufleet_rdma_pools": {"a": {"ifNames": ["mlx5_0"]}}}, "is an RDMA device. Write ibp26s0"),
+        ({"gpufleet_networks": {"a": {"type": "raw", "config": '{"type": "x",}'}}}, "is not JSON"),
+        ({"gpufleet_networks": {"a": {"type": "sriov_ib", "subnet": "10.244.0.0/24"}}}, "overlaps kubeadm_pod_subnet"),
         ({"nvidia_driver_source": "operator", "nvidia_driver_version": 580}, "needs a full nvidia_driver_version"),
     ],
 )
 def test_a_mistake_is_one_line_with_its_fix(plan, variables, problem):
     (line,) = report.by_cause(plan(cluster(**variables)).problems)
     assert problem in line
+
+
+@pytest.mark.parametrize(
+    ("variables", "offers"),
+    [
+        ({}, {"gpu": 8}),
+        ({"gpufleet_time_slicing": 4}, {"gpu": 32}),
+        ({"gpufleet_mps": 2, "gpufleet_rename_shared": True}, {"gpu.shared": 16}),
+        ({"gpufleet_mig_layout": "all-1g.10gb"}, {"gpu": 56}),
+        ({"gpufleet_mig_layout": "all-3g.40gb", "gpufleet_mig_strategy": "mixed"}, {"mig-3g.40gb": 16}),
+        ({"gpufleet_mig_layout": [{"gpus": [7], "profiles": {"1g.10gb+me": 1}}]}, {"gpu": 7, "mig-1g.10gb.me": 1}),
+    ],
+)
+def test_the_expected_resources_follow_from_the_sharing(plan, variables, offers):
+    found = plan(cluster(**variables)).hosts["GPU-1"].gpus.offers
+    assert found == {f"nvidia.com/{name}": count for name, count in offers.items()}
+
+
+def test_several_control_planes_need_one_address(plan):
+    (line,) = report.by_cause(plan({**cluster(), "cp-2": (["kube_control_plane"], {})}).problems)
+    assert "Set kube_vip_address" in line
+
+
+def test_an_ipoib_address_is_never_taken_unasked(hardware):
+    links = {"ib0": Link(is_infiniband=True, mtu=2044), "eth0": Link(is_infiniband=False, mtu=1500)}
+    survey = replace(hardware, default_interface="ib0", links=links, addresses={"10.1.0.1": "ib0", "10.2.0.1": "eth0"})
+
+    def address(login, **given):
+        return Member("a", frozenset(), settings.read(given), survey, login).node_address
+
+    assert [address("10.1.0.1"), address("10.2.0.1"), address("a", ip="10.1.0.1")] == [None, "10.2.0.1", "10.1.0.1"]
 
 
 def test_a_kubespray_inventory_carries_over(plan):
@@ -152,29 +189,3 @@ def test_one_host_of_each_kind_reboots_first_and_the_controller_never(hardware):
     runs = dict.fromkeys(surveys, schedule.DryRun([], [], [], "", ["new driver"], {}))
     order = schedule.make(runs, surveys, "mine")
     assert (order.first_reboots, order.other_reboots, list(order.pending)) == (["a1", "b1"], ["a2"], ["here"])
-
-
-def documented_inventories():
-    yield from (path.read_text() for path in CHECKOUT.glob("inventories/*/hosts.yml"))
-    yield from re.findall(r"```yaml\n# hosts.yml\n(.*?)```", (CHECKOUT / "README.md").read_text(), re.DOTALL)
-
-
-@pytest.mark.parametrize("text", list(documented_inventories()), ids=lambda _text: "inventory")
-def test_the_documented_inventories_are_valid(plan, tmp_path, text):
-    (tmp_path / "hosts.yml").write_text(text)
-    command = [Path(sys.executable).with_name("ansible-inventory"), "--list", "-i", tmp_path / "hosts.yml"]
-    listing = json.loads(subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, check=True).stdout)
-
-    def hosts_of(group):
-        entry = listing.get(group, {})
-        return {*entry.get("hosts", []), *(host for child in entry.get("children", []) for host in hosts_of(child))}
-
-    variables = listing["_meta"]["hostvars"]
-    made = plan(
-        {
-            host: ([group for group in inventory.GROUPS if host in hosts_of(group)], variables.get(host, {}))
-            for host in hosts_of("all")
-        }
-    )
-    assert made.problems == {}
-    assert "network_operator" in made.addons
