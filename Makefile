@@ -4,7 +4,7 @@ HOSTS ?= 4 16
 VENV := $(CURDIR)/.venv
 export PATH := $(VENV)/bin:$(PATH)
 LAB := $(VENV)/bin/python -m tests.lab
-SCENARIOS := default hosts add_node full_stack
+SCENARIOS := default hosts add_node full_stack upgrade
 
 .PHONY: setup lock lint sanity unit scenario test test-slow demo bench dist reference lab-shell lab-down
 

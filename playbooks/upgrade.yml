@@ -1,5 +1,5 @@
 ---
-- name: Apply the pending changes to the nodes that are drained
-  ansible.builtin.import_playbook: plays/converge.yml
+- name: Upgrade the cluster
+  ansible.builtin.import_playbook: plays/upgrade.yml
   vars:
     _gpufleet_goal: upgrade

@@ -1,5 +1,5 @@
 ---
-- name: Build and prove the cluster
+- name: Build the cluster
   hosts: "~^(kube_control_plane|kube_node|gpu_nodes|rdma_nodes)$"
   become: true
   gather_facts: false
@@ -106,67 +106,5 @@
         - not _host.joined and 'kube_control_plane' not in group_names and 'kubeadm' in _host.roles
         - inventory_hostname not in _gpufleet_schedule.pending
 
-    - name: Label, taint and record the nodes
-      gpufleet.cluster.cluster_nodes:
-        plan: "{{ _gpufleet_plan }}"
-        schedule: "{{ _gpufleet_schedule }}"
-      register: _gpufleet_nodes
-      run_once: true
-
-    - name: Install the GPU Operator
-      ansible.builtin.import_role:
-        name: gpufleet.cluster.gpu_operator
-      vars:
-        gpu_operator_owns_driver: "{{ _derived.gpu_operator_owns_driver }}"
-        gpu_operator_owns_toolkit: "{{ _derived.gpu_operator_owns_toolkit }}"
-        gpu_operator_driver_version: "{{ _derived.gpu_operator_driver_version }}"
-        gpu_operator_containerd_socket: "{{ _derived.gpu_operator_containerd_socket }}"
-        gpu_operator_driver_modules: "{{ _derived.gpu_operator_driver_modules }}"
-        gpu_operator_peermem: "{{ _derived.gpu_operator_peermem }}"
-        gpu_operator_toolkit_version: "{{ _derived.gpu_operator_toolkit_version }}"
-        gpu_operator_config_maps: "{{ _gpufleet_nodes.config_maps }}"
-        gpu_operator_owns_nfd: "{{ _derived.gpu_operator_owns_nfd }}"
-        gpu_operator_tolerated_taints: "{{ _derived.gpu_operator_tolerated_taints }}"
-      when: "'gpu_operator' in _gpufleet_plan.addons"
-      run_once: true
-
-    - name: Install the standalone device plugin
-      ansible.builtin.import_role:
-        name: gpufleet.cluster.device_plugin
-      vars:
-        device_plugin_list_strategy: "{{ _derived.device_plugin_list_strategy }}"
-        device_plugin_config_maps: "{{ _gpufleet_nodes.config_maps }}"
-        device_plugin_owns_nfd: "{{ _derived.device_plugin_owns_nfd }}"
-      when: "'device_plugin' in _gpufleet_plan.addons"
-      run_once: true
-
-    - name: Serve the nodes whose driver is too old for CDI
-      ansible.builtin.import_role:
-        name: gpufleet.cluster.legacy_device_plugin
-      vars:
-        legacy_device_plugin_namespace: "{{ _derived.legacy_device_plugin_namespace }}"
-      when: _gpufleet_nodes.has_legacy_gpus
-      run_once: true
-
-    - name: Install the Network Operator
-      ansible.builtin.import_role:
-        name: gpufleet.cluster.network_operator
-      vars:
-        network_operator_owns_driver: "{{ _derived.network_operator_owns_driver }}"
-        network_operator_sriov: "{{ _gpufleet_nodes.uses_sriov }}"
-        network_operator_owns_nfd: "{{ _derived.network_operator_owns_nfd }}"
-        network_operator_tolerated_taints: "{{ _derived.network_operator_tolerated_taints }}"
-      when: "'network_operator' in _gpufleet_plan.addons"
-      run_once: true
-
-    - name: Prove the nodes
-      gpufleet.cluster.cluster_proof:
-        plan: "{{ _gpufleet_plan }}"
-        schedule: "{{ _gpufleet_schedule }}"
-        cluster_changed: >-
-          {{ [_flannel_release, _calico_release, _cilium_release, _gpufleet_nodes, _gpu_operator_release,
-              _device_plugin_release, _network_operator_release, _network_operator_policy]
-             | select('changed') | list | length > 0 }}
-        pending_devices: "{{ _gpufleet_nodes.pending }}"
-        pending_addons: "{{ _gpu_operator_release.pending | default([]) + _network_operator_policy.pending | default([]) }}"
-      run_once: true
+    - name: Offer the devices
+      ansible.builtin.import_tasks: tasks/devices.yml

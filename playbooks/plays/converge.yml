@@ -5,5 +5,8 @@
 - name: Prepare the hosts
   ansible.builtin.import_playbook: hosts.yml
 
-- name: Build and prove the cluster
+- name: Build the cluster
   ansible.builtin.import_playbook: cluster.yml
+
+- name: Prove the cluster
+  ansible.builtin.import_playbook: proof.yml

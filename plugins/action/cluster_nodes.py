@@ -5,12 +5,12 @@ from typing import Any
 from ..module_utils.errors import Refusal
 from ..plugin_utils import report
 from ..plugin_utils.action import Action
-from ..plugin_utils.cluster import nodes, records, tokens
+from ..plugin_utils.cluster import nodes, tokens
 from ..plugin_utils.cluster.api import LIBRARIES, Api, Object, holds
 from ..plugin_utils.data import merge
-from ..plugin_utils.devices import changes, fabric, rdma_stack
-from ..plugin_utils.devices.sharing import Sharing
+from ..plugin_utils.devices import changes, rdma_stack
 from ..plugin_utils.planning.inventory import survey_of
+from ..plugin_utils.upgrading import gates
 
 
 class ActionModule(Action):
@@ -21,8 +21,9 @@ class ActionModule(Action):
         api = Api.planned(plan["kubeconfig"], self.check_mode)
         live = {node["metadata"]["name"]: node for node in api.items("/api/v1/nodes")} if api else {}
         diffs, devices, problems = [], {}, {}
-        for host in task_vars["ansible_play_hosts"]:
-            entry, pending = plan["hosts"][host], host in options["schedule"]["pending"]
+        for host in options["drained"] or task_vars["ansible_play_hosts"]:
+            entry, pending = plan["hosts"][host], host in options["schedule"]["pending"] and not options["drained"]
+            entry["disturb"] |= bool(options["drained"])
             name = entry["node_name"]
             if name not in live and (pending or not self.check_mode):
                 continue
@@ -34,7 +35,9 @@ class ActionModule(Action):
             live[name] = merge(node, nodes.changes(node, wanted, disturb=entry["disturb"]))
             try:
                 if wanted.record:
-                    devices[host] = self._change(api, live[name], entry, wanted.record, plan["gpu_addon"])
+                    devices[host] = changes.wanted(
+                        api, live[name], entry, wanted.record, plan["gpu_addon"], check_mode=self.check_mode
+                    )
             except Refusal as problem:
                 problems[host] = [str(problem)]
         if api and not self.check_mode:
@@ -57,29 +60,18 @@ class ActionModule(Action):
                 node["metadata"].get("labels", {}).get(nodes.LEGACY_LABEL) for node in outcome.nodes
             ),
             "config_maps": outcome.config_maps,
+            "gated": any(gates.GPU in gates.on(node) for node in outcome.nodes),
             "uses_sriov": outcome.uses_sriov,
             "pending": {host: change.pending for host, change in devices.items() if change.pending},
         }
 
     def _wanted(self, node: Object, entry: Object, plan: Object, variables: Object, pending: bool) -> nodes.WantedNode:
-        record = records.updated(records.Record.on(node), survey_of(variables), gpu=entry["gpu"], rdma=entry["rdma"])
+        record = changes.record_of(node, entry, survey_of(variables))
         labels = {**entry["labels"], **(nodes.LEGACY_LABELS if record.has_legacy_gpus and plan["gpus_by_cdi"] else {})}
         if pending and nodes.RDMA_LABEL not in node["metadata"]["labels"]:
             # The label would bring the operator's pods, and perhaps its driver, onto a node that is not ready.
             labels.pop(nodes.RDMA_LABEL, None)
         return nodes.WantedNode(entry["node_name"], labels, entry["taints"], None if pending else record)
-
-    def _change(
-        self, api: Api | None, node: Object, entry: Object, record: records.Record, addon: str
-    ) -> changes.Change:
-        layout = fabric.Fabric()
-        if entry["rdma_wishes"] and not (self.check_mode and record.has_unnamed_rails):
-            layout = fabric.resolve(fabric.Wishes(**entry["rdma_wishes"]), record)
-        sharing = Sharing(**entry["gpus"]["sharing"]) if addon else Sharing.on(node) or Sharing()
-        change = changes.differences(node, sharing, layout)
-        if api and not entry["disturb"]:
-            changes.hold_back(api, change, addon == "gpu_operator")
-        return change
 
 
 def _brief(node: Object) -> Object:

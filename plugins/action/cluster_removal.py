@@ -59,7 +59,8 @@ class ActionModule(Action):
                 for name in opened:
                     drain.cordon(api, name)
                 for host, name in alive.items():
-                    drain.evict(api, name, plan["drain_timeout"], self.progress, await_exit=holds(nodes[host], "Ready"))
+                    doomed, ready = drain.workloads(api, name), holds(nodes[host], "Ready")
+                    drain.evict(api, name, doomed, plan["drain_timeout"], self.progress, await_exit=ready)
             except Refusal as failure:
                 for name in opened:
                     drain.cordon(api, name, closed=False)

@@ -7,11 +7,11 @@ from typing import Any
 from ..module_utils.errors import Refusal
 from ..module_utils.host import Host
 from ..plugin_utils.action import Action
-from ..plugin_utils.cluster import addons, helm, kubeconfig, state
+from ..plugin_utils.cluster import kubeconfig, lease, state
 from ..plugin_utils.cluster.api import LIBRARIES, Api, ApiError, scratch_folder
 from ..plugin_utils.data import dig
-from ..plugin_utils.planning import inventory, resolve
-from ..plugin_utils.planning.fleet import INVENTORY, Fleet
+from ..plugin_utils.planning import addon_plan, inventory, resolve
+from ..plugin_utils.planning.fleet import Fleet
 
 
 class ActionModule(Action):
@@ -27,27 +27,22 @@ class ActionModule(Action):
         cluster: state.ClusterState | None
         if adding:
             path, api = access["kubeconfig"], Api(access["kubeconfig"])
-            cluster = state.read(api, upgrading=options["upgrading"])
+            cluster = self._read(api, [], options["upgrading"])
         else:
             leader = Fleet(members, None).leader
             path = kubeconfig.saved_path(leader.settings["gpufleet_kubeconfig"], task_vars["hostvars"][leader.name])
             api, cluster = self._connect(Fleet(members, None), path, options["upgrading"])
-        fleet = Fleet(members, cluster, adding)
+        fleet = Fleet(members, cluster, adding, options["upgrading"])
         plan = resolve.resolve(fleet, task_vars["ansible_forks"], rke)
-        addon_versions = {}
-        run = helm.Run(True, True, fleet.settings["gpufleet_helm_downloads"], plan.kubernetes_version)
-        for addon in plan.addons:
-            try:
-                release = addons.release(addon, fleet.settings.of_role(addon))
-                result = helm.converge(api, release, run)
-                addon_versions[addon] = result["version"].lstrip("v")
-                plan.cautions.setdefault(INVENTORY, []).extend(f"{addon}_values: {one}" for one in result["ignored"])
-            except Refusal as refusal:
-                advice = f"Check {addon}_version, {addon}_repository and {addon}_values."
-                plan.refuse(INVENTORY, f"{refusal} {advice}")
+        addon_versions = addon_plan.complete(api, fleet, plan)
         if self.check_mode:
             path = api.kubeconfig if api else os.path.join(scratch_folder(), "not-made-yet")
         return {"changed": False, **asdict(plan), "kubeconfig": path, "addon_versions": addon_versions}
+
+    def _read(self, api: Api, other_kubeconfigs: list[str], upgrading: bool) -> state.ClusterState:
+        if not self.check_mode:
+            lease.take(api, other_kubeconfigs, self.progress)
+        return state.read(api, upgrading=upgrading)
 
     def _connect(self, fleet: Fleet, path: str, upgrading: bool) -> tuple[Api | None, state.ClusterState | None]:
         """A control plane's own kubeconfig, where this run has fetched one, goes before the saved one."""
@@ -63,7 +58,7 @@ class ActionModule(Action):
         for candidate in [*(copies[host] for host in fetched), *[path] * bool(saved)]:
             api = Api(candidate)
             try:
-                return api, state.read(api, upgrading=upgrading)
+                return api, self._read(api, [path], upgrading)
             except ApiError as error:
                 failure = failure or error
         # A kubeconfig that has outlived its cluster is replaced, with a backup, when the new one is made.

@@ -1,6 +1,5 @@
 from __future__ import annotations
 
-import os
 from typing import Any
 
 from ..module_utils import configs
@@ -8,29 +7,18 @@ from ..module_utils.errors import Refusal
 from ..module_utils.module import build
 from ..plugin_utils.action import Action
 from ..plugin_utils.editing import containerd, docker, toolkit
-from ..plugin_utils.planning import settings
-
-TOOLKIT = "nvidia_container_toolkit"
+from ..plugin_utils.planning import layer_request
+from ..plugin_utils.planning.layer_request import TOOLKIT
 
 
 class ActionModule(Action):
     libraries = ("tomlkit",)
 
     def perform(self, options: dict[str, Any], task_vars: dict[str, Any]) -> dict[str, Any]:
-        plan = options["plan"]
-        chosen = settings.read(task_vars["hostvars"][task_vars["inventory_hostname"]])
-        chosen.derived.update(plan["variables"])
-        layers = {role: chosen.of_role(role) for role in plan["roles"]}
-        if "ofed" in layers:
-            layers["ofed"]["tarball_staged"] = os.path.isfile(layers["ofed"]["tarball"] or "")
-        paths = {role: layers[role]["config_path"] for role in layers if "config_path" in layers[role]}
-        if TOOLKIT in layers and layers[TOOLKIT]["source"] == "operator":
-            del paths[TOOLKIT]
-        shared = {
-            name: chosen[f"gpufleet_{name}"] for name in ("proxy", "no_proxy", "epel_repository", "vault_repository")
-        }
-        arguments = {"layers": layers, "configs": paths, "disturb": plan["disturb"], "endpoints": plan["endpoints"]}
-        found = self.remote("layers_info", {**arguments, **shared}, task_vars)
+        plan, request = options["plan"], layer_request.of(task_vars, options["plan"])
+        layers, paths = request["layers"], request["configs"]
+        arguments = {"disturb": plan["disturb"] or options["drained"], "endpoints": plan["endpoints"]}
+        found = self.remote("layers_info", {**request, **arguments}, task_vars)
         for role in (role for role in paths if role in found["configs"]):
             try:
                 edited, reloads = self._edit(role, paths[role], found["configs"][role], layers[role])

@@ -26,6 +26,10 @@ class ActionModule(Action):
             kubernetes = {"kubeadm": plan["kubernetes_version"]} if "kubeadm" in entry["roles"] else {}
             found = {**kubernetes, "cgroup": str(survey.cgroup_version), **run.versions, **addons}
             broken, unsupported = compatibility.check(found if entry["is_node"] else {})
+            if plan["addon_steps"] and entry["joined"] and not broken:
+                before = {**found, **survey.versions, **({"kubeadm": plan["cluster_version"]} if kubernetes else {})}
+                advice = "The operators go first, so upgrade that in a run of its own."
+                broken += [f"on the way, {problem} {advice}" for problem in compatibility.check(before)[0]]
             broken += compatibility.check_docker(run.versions.get("docker"), plan["accepted_docker"])
             problems.setdefault(host, []).extend(run.problems + broken)
             warnings.setdefault(host, []).extend(run.cautions + unsupported)
@@ -35,10 +39,14 @@ class ActionModule(Action):
         if lines:
             raise Refusal("\n".join(["Nothing was changed. Put these right first:", *(f"- {line}" for line in lines)]))
         order = schedule.make(runs, surveys, Host().peek("/proc/sys/kernel/random/boot_id"))
+        for host in (host for host in runs if plan["hosts"][host]["pending"]):
+            order.pending.setdefault(host, []).extend(plan["hosts"][host]["pending"])
         reboots = {
             host: [f"reboot, as {' and '.join(runs[host].reboot)}"]
             for host in order.first_reboots + order.other_reboots
         }
         for line in report.by_cause(reboots):
             self._display.display(line)
-        return {"changed": False, **asdict(order)}
+        leader = runs.get(plan["leader"])
+        exact = leader.versions.get("kubeadm") if leader and not plan["adding"] else None
+        return {"changed": False, **asdict(order), "kubernetes_version": exact or plan["kubernetes_version"]}

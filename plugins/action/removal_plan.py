@@ -6,7 +6,7 @@ from ..module_utils.errors import Refusal
 from ..module_utils.host import Host
 from ..plugin_utils import report
 from ..plugin_utils.action import Action
-from ..plugin_utils.cluster import identity, kubeconfig, nodes, state
+from ..plugin_utils.cluster import identity, kubeconfig, lease, nodes, state
 from ..plugin_utils.cluster.api import LIBRARIES, Api, Object, holds
 from ..plugin_utils.editing import rke
 from ..plugin_utils.planning import inventory, selection
@@ -23,6 +23,8 @@ class ActionModule(Action):
 
     def perform(self, options: dict[str, Any], task_vars: dict[str, Any]) -> dict[str, Any]:
         settings, api = inventory.member(task_vars, options["subject"]).settings, Api(options["access"]["kubeconfig"])
+        if not self.check_mode:
+            lease.take(api, [], self.progress)
         live, known = api.items("/api/v1/nodes"), task_vars["groups"]["all"]
         names = dict.fromkeys(name.strip() for name in settings["gpufleet_remove"])
         members = [

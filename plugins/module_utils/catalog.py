@@ -18,6 +18,10 @@ DEFAULT_VERSIONS = {
     "network_operator": "26.7.1",
     "device_plugin": "0.20.0",
 }
+RELEASE_LINES = {
+    "gpu_operator": ["25.10", "26.3", "26.7"],
+    "network_operator": ["25.7", "25.10", "26.1", "26.4", "26.7", "26.10"],
+}
 KUBE_VIP_IMAGE = "ghcr.io/kube-vip/kube-vip:v1.2.3"
 # Ubuntu puts the branch in its packages' names. Debian has just one.
 DISTRO_DRIVER_BRANCHES = {"ubuntu": "580"}

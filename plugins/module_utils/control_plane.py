@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 from typing import Any
 
-from . import files, kubeadm_config, occupancy, static_pods
+from . import certificates, files, kubeadm_config, occupancy, static_pods
 from .errors import Refusal
 from .host import Host
 from .kubeadm_config import COMPONENTS, ClusterSettings, Registration, Tuning
@@ -26,9 +26,15 @@ def diff(before: Tuning, after: Tuning) -> dict[str, str] | None:
 
 
 def plan(host: Host, node: Registration, cluster: ClusterSettings, tuning: Tuning) -> Plan:
-    before = applied(host)
-    if not host.exists(occupancy.CLUSTER_STAMP) or (before.encoded() == tuning.encoded() and not host.exists(ROLLBACK)):
+    if not host.exists(occupancy.CLUSTER_STAMP):
         return Plan()
+    return Plan(_retune(host, node, cluster, tuning) + certificates.plan(host, node.node_address))
+
+
+def _retune(host: Host, node: Registration, cluster: ClusterSettings, tuning: Tuning) -> list[Step]:
+    before = applied(host)
+    if before.encoded() == tuning.encoded() and not host.exists(ROLLBACK):
+        return []
     everything = host.exists(ROLLBACK) or before.image_repository != tuning.image_repository
     parts = [name for name in COMPONENTS if everything or before.flags(name) != tuning.flags(name)]
     parts = [name for name in parts if host.exists(static_pods.manifest(COMPONENTS[name][0]))]
@@ -52,7 +58,7 @@ def plan(host: Host, node: Registration, cluster: ClusterSettings, tuning: Tunin
         host.write(TUNING, tuning.encoded(), 0o600)
         host.run("rm", "--recursive", ROLLBACK)
 
-    return Plan([Step(summary, apply, Disturbs.RESTART if parts else Disturbs.NONE, diff(before, tuning))])
+    return [Step(summary, apply, Disturbs.RESTART if parts else Disturbs.NONE, diff(before, tuning))]
 
 
 def _phase(config: str, *words: str) -> list[str]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 from collections.abc import Sequence
 
-from . import api_proxy, containerd_service, control_plane, files, network, occupancy, static_pods
+from . import api_proxy, checkpoint, containerd_service, control_plane, files, network, occupancy, static_pods
 from .errors import Refusal
 from .host import Host
 from .host_names import with_host_names
@@ -18,7 +18,7 @@ RKE_CONTAINERS = ("kubelet", "kube-proxy", "nginx-proxy", "service-sidekick")
 NETWORK_FOLDERS = ("/etc/cni/net.d", "/var/lib/cni", "/run/flannel", "/run/calico")
 NETWORK_LINKS = ("cni0", "flannel.1", "vxlan.calico", "cilium_host", "cilium_vxlan", "kube-ipvs0", "nodelocaldns")
 STAMPS = (occupancy.CLUSTER_STAMP, occupancy.UNFINISHED_INIT, occupancy.UNFINISHED_JOIN)
-TUNING_FILES = (control_plane.TUNING, control_plane.ROLLBACK)
+OWN_FILES = (control_plane.TUNING, control_plane.ROLLBACK, checkpoint.PATH)
 CONTROL_PLANE_FILES = (
     "/etc/kubernetes/manifests/kube-apiserver.yaml",
     "/var/lib/rancher/rke2/server/db",
@@ -63,7 +63,7 @@ def _reset_kubeadm(host: Host) -> None:
     host.remove(static_pods.ADMIN_KUBECONFIG)
     commands = [["kubeadm", "reset", "--force", "--skip-phases=remove-etcd-member", socket]]
     commands += [["rm", "--recursive", "--force", f"{data}/member"]] * bool(data)
-    host.run_job("kubeadm-reset", [*commands, ["rm", "--recursive", "--force", *STAMPS, *TUNING_FILES]], {})
+    host.run_job("kubeadm-reset", [*commands, ["rm", "--recursive", "--force", *STAMPS, *OWN_FILES]], {})
     if shared in network.addresses(host):
         host.run("ip", "address", "delete", f"{shared}/32", "dev", network.addresses(host)[str(shared)])
     _empty(host, api_proxy.FOLDER, "/etc/kubernetes/ssl")

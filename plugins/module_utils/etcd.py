@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import base64
+import hashlib
 import http.client
 import json
 import ssl
+import time
 from collections.abc import Mapping, Sequence
 from typing import Any
 from urllib.parse import urlsplit
@@ -16,6 +19,7 @@ from .steps import Plan, Step
 
 Member = Mapping[str, Any]
 LOCAL = "https://127.0.0.1:2379"
+SNAPSHOTS = "/var/lib/gpufleet/snapshots"
 
 
 class Etcd:
@@ -35,6 +39,20 @@ class Etcd:
         finally:
             connection.close()
 
+    def snapshot(self) -> bytes:
+        """As etcdctl saves it: the database, and its SHA-256."""
+        connection = http.client.HTTPSConnection(urlsplit(LOCAL).netloc, timeout=120, context=self.tls)
+        try:
+            connection.request("POST", "/v3/maintenance/snapshot", "{}")
+            data = b"".join(base64.b64decode(json.loads(line)["result"]["blob"]) for line in connection.getresponse())
+        except (OSError, ValueError, KeyError, http.client.HTTPException) as error:
+            raise Refusal(f"etcd gives no snapshot ({error!r}). Repair it first.") from None
+        finally:
+            connection.close()
+        if hashlib.sha256(data[:-32]).digest() != data[-32:]:
+            raise Refusal("etcd's snapshot was cut short. Run again.")
+        return data
+
     def members(self) -> list[Member]:
         answer = self.ask(LOCAL, "/v3/cluster/member/list", {})
         if "members" not in answer:
@@ -43,6 +61,13 @@ class Etcd:
 
     def is_healthy(self, member: Member) -> bool:
         return any(self.ask(url, "/health").get("health") == "true" for url in member.get("clientURLs", []))
+
+
+def plan_snapshot(host: Host) -> Plan:
+    if not host.exists(static_pods.manifest("etcd")):
+        return Plan(cautions=["This cluster's etcd runs elsewhere, so no snapshot is taken."])
+    path = f"{SNAPSHOTS}/etcd-{time.strftime('%Y%m%dT%H%M%S')}.db"
+    return Plan([Step(f"save an etcd snapshot as {path}", lambda: host.write(path, Etcd(host).snapshot(), 0o600))])
 
 
 def _is_named(member: Member, names: Sequence[str]) -> bool:

@@ -21,6 +21,10 @@ def on_disk(host: Host, module: str, field: str = "version", kernel: str | None 
     )
 
 
+def nvidia_flavour(host: Host) -> str:
+    return "open" if "GPL" in on_disk(host, "nvidia", "license") else "proprietary"
+
+
 def is_stale(host: Host, module: str, field: str) -> bool:
     """Whether a reboot would load another build of the module."""
     running = host.peek(f"/sys/module/{module}/{field}")

@@ -32,14 +32,14 @@ def plan(host: Host, settings: Mapping[str, Any], gates: Mapping[str, bool], fla
         UNIT: f'[Service]\nEnvironment="KUBELET_CONFIG_ARGS={line}"\n' if wanted or words else None,
     }
     before = {path: host.read(path) for path in bodies}
-    restart = _restart(host, before) if occupancy.cluster_membership(host) else None
-    steps = [step for path, body in bodies.items() for step in files.own_file(host, path, body, restart)]
+    then = _restart_or_restore(host, before) if occupancy.cluster_membership(host) else None
+    steps = [step for path, body in bodies.items() for step in files.own_file(host, path, body, then)]
     if steps and (wanted or words):
         if host.has_program("kubelet"):
             validate(host, wanted, words)
         else:
             steps.insert(0, Step("check the kubelet's settings", lambda: validate(host, wanted, words)))
-    return steps + (files.follow_up(host, restart, steps) if restart else [])
+    return steps + (files.follow_up(host, then, steps) if then else [])
 
 
 def validate(host: Host, settings: Mapping[str, Any], words: list[str]) -> None:
@@ -66,11 +66,15 @@ def _policies(text: str | None) -> list[str]:
     return re.findall(r'"(?:cpuManagerPolicy|memoryManagerPolicy|reserved\w+)": .*', text or "")
 
 
-def _restart(host: Host, before: Mapping[str, str | None]) -> files.FollowUp:
+def restart(host: Host) -> files.FollowUp:
     def is_up() -> bool:
         return not network.why_unreachable("127.0.0.1", 10248)
 
-    plain = services.restart(host, "kubelet", is_up, is_up, "command failed")
+    return services.restart(host, "kubelet", is_up, is_up, "command failed")
+
+
+def _restart_or_restore(host: Host, before: Mapping[str, str | None]) -> files.FollowUp:
+    plain = restart(host)
 
     def restart_after(old: str | None) -> None:
         if _policies(old) != _policies(host.read(SETTINGS)):

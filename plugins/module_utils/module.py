@@ -28,6 +28,12 @@ LAYER_OPTIONS: dict[str, dict[str, Any]] = {
     "vault_repository": {"type": "str", "default": catalog.CENTOS_VAULT},
     "disturb": {"type": "bool", "default": False},
 }
+ALL_LAYERS_OPTIONS: dict[str, dict[str, Any]] = {
+    "layers": {"type": "dict", "required": True},
+    "configs": {"type": "dict", "default": {}},
+    **{name: LAYER_OPTIONS[name] for name in ("proxy", "no_proxy", "vault_repository")},
+    "epel_repository": {"type": "str", "default": catalog.EPEL},
+}
 NODE_OPTIONS: dict[str, dict[str, Any]] = {
     "firewall_ports": {"type": "list", "elements": "str", "default": []},
     "firewall_networks": {"type": "list", "elements": "str", "default": []},

@@ -32,6 +32,7 @@ DRIVER_DAEMONS = {
     "gpu-feature-dis",
     "nv-fabricmanage",
     "nv-hostengine",
+    "nvidia-cuda-mps",
     "nvidia-device-p",
     "nvidia-imex",
     "nvidia-mig-mana",

@@ -11,6 +11,7 @@ from .host import Host, wait_until
 
 MANIFESTS = "/etc/kubernetes/manifests"
 ADMIN_KUBECONFIG = "/etc/kubernetes/admin.conf"
+KUBECTL = ("kubectl", f"--kubeconfig={ADMIN_KUBECONFIG}")
 STEADY_SECONDS, START_SECONDS = 5, 240
 
 
@@ -50,7 +51,7 @@ def check_flags(host: Host, program: str, flags: Mapping[str, str]) -> None:
 
 def is_serving(host: Host, address: str) -> bool:
     server = f"--server=https://{address}:{flag(host, 'kube-apiserver', 'secure-port')}"
-    return host.ask("kubectl", f"--kubeconfig={ADMIN_KUBECONFIG}", server, "get", "--raw=/readyz") == "ok"
+    return host.ask(*KUBECTL, server, "get", "--raw=/readyz") == "ok"
 
 
 def await_restart(host: Host, address: str, replaced: Mapping[str, object]) -> None:

@@ -106,6 +106,14 @@ options:
     description: Whether the SR-IOV operator runs. The playbooks derive it.
     type: bool
     default: false
+  gated:
+    description: Whether the operator's pods are replaced only when they are deleted.
+    type: bool
+    default: false
+  timeout:
+    description: Seconds for Helm, and for a new version to come up.
+    type: int
+    default: 600
 """
 
 EXAMPLES = r"""

@@ -19,6 +19,11 @@ options:
     description: The result of M(gpufleet.cluster.preflight_verdict).
     type: dict
     required: true
+  drained:
+    description: Hosts that an upgrade has drained. If there are any, only they are changed.
+    type: list
+    elements: str
+    default: []
 """
 
 EXAMPLES = r"""

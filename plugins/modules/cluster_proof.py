@@ -32,6 +32,16 @@ options:
     description: By host, the changes of its sharing, pools and networks that were left pending.
     type: dict
     default: {}
+  upgraded:
+    description: The hosts that this run has upgraded and proven.
+    type: list
+    elements: str
+    default: []
+  failures:
+    description: What went wrong in the upgrade.
+    type: list
+    elements: str
+    default: []
 """
 
 EXAMPLES = r"""

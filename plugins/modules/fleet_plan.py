@@ -21,7 +21,7 @@ options:
     type: dict
     default: {}
   upgrading:
-    description: Whether drained nodes may be disturbed.
+    description: Whether the run is an upgrade.
     type: bool
     default: false
 """

@@ -11,31 +11,8 @@ description:
   - Finds every step and every refusal in one call. Its result is not redacted.
   - The playbooks' own step; its options may change.
 author: The gpufleet.cluster maintainers (!UNKNOWN)
+extends_documentation_fragment: [gpufleet.cluster.layers]
 options:
-  layers:
-    description: Each role's options.
-    type: dict
-    required: true
-  configs:
-    description: By role, the config to return.
-    type: dict
-    default: {}
-  proxy:
-    description: The HTTP proxy.
-    type: str
-  no_proxy:
-    description: Names and networks that are reached without the proxy.
-    type: list
-    elements: str
-    default: []
-  epel_repository:
-    description: Where RHEL and its kin get C(dkms) if their own sources lack it.
-    type: str
-    default: https://dl.fedoraproject.org/pub/epel
-  vault_repository:
-    description: Where CentOS 7 gets its own packages if its stock repositories are dead.
-    type: str
-    default: https://vault.centos.org
   endpoints:
     description: Names and ports that the host must be able to reach.
     type: list
@@ -69,17 +46,15 @@ disturbs:
   returned: success
 """
 
-from ..module_utils import catalog, dry_run
-from ..module_utils.module import LAYER_OPTIONS, DiscreetModule, running
+from ..module_utils import dry_run
+from ..module_utils.module import ALL_LAYERS_OPTIONS, LAYER_OPTIONS, DiscreetModule, running
 
 
 def main() -> None:
     options = {
-        "layers": {"type": "dict", "required": True},
+        **ALL_LAYERS_OPTIONS,
         "endpoints": {"type": "list", "elements": "str", "default": []},
-        "configs": {"type": "dict", "default": {}},
-        **{name: LAYER_OPTIONS[name] for name in ("proxy", "no_proxy", "vault_repository", "disturb")},
-        "epel_repository": {"type": "str", "default": catalog.EPEL},
+        "disturb": LAYER_OPTIONS["disturb"],
     }
     module = DiscreetModule(options, supports_check_mode=True)
     with running(module) as host:

@@ -15,6 +15,10 @@ options:
     description: The host's part of the plan.
     type: dict
     required: true
+  drained:
+    description: Whether the node has been drained.
+    type: bool
+    default: false
 """
 
 EXAMPLES = r"""

@@ -16,7 +16,7 @@ NAMESPACE = "gpufleet-lab"
 GATEWAY = "192.0.2.1"
 MIRROR = f"http://{GATEWAY}:8080"
 REGISTRY = f"http://{GATEWAY}:5000"
-KUBERNETES = "1.34.3"
+KUBERNETES, PREVIOUS_KUBERNETES = "1.34.3", "1.33.4"
 
 
 def run(*command, **options):

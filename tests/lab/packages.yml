@@ -169,13 +169,15 @@
   key: kubernetes/v1.34/deb/Release.key
   versions: ["1.34.3-1.1"]
   packages: &kubernetes
-    - name: kubernetes-cni
+    - &cni
+      name: kubernetes-cni
       versions: ["1.7.1-1.1"]
       copies:
         opt/cni/bin/bridge: "@DEBIAN@/unpacked/containernetworking-plugins/usr/lib/cni/bridge"
         opt/cni/bin/host-local: "@DEBIAN@/unpacked/containernetworking-plugins/usr/lib/cni/host-local"
         opt/cni/bin/loopback: "@DEBIAN@/unpacked/containernetworking-plugins/usr/lib/cni/loopback"
-    - name: kubelet
+    - &kubelet
+      name: kubelet
       control: {Depends: "kubernetes-cni, iptables"}
       copies:
         usr/bin/kubelet: "@PROGRAMS@/kubelet"
@@ -191,7 +193,8 @@
           [Install]
           WantedBy=multi-user.target
       postinst: systemctl daemon-reload
-    - name: kubeadm
+    - &kubeadm
+      name: kubeadm
       copies:
         usr/bin/kubeadm: "@PROGRAMS@/kubeadm"
       files:
@@ -206,6 +209,15 @@
     - name: kubectl
       copies:
         usr/bin/kubectl: "@PROGRAMS@/kubectl"
+
+- path: kubernetes/v1.33/deb
+  key: kubernetes/v1.33/deb/Release.key
+  versions: ["1.33.4-1.1"]
+  packages:
+    - *cni
+    - {<<: *kubelet, copies: {usr/bin/kubelet: "@PREVIOUS@/kubelet"}}
+    - {<<: *kubeadm, copies: {usr/bin/kubeadm: "@PREVIOUS@/kubeadm"}}
+    - {name: kubectl, copies: {usr/bin/kubectl: "@PREVIOUS@/kubectl"}}
 
 - path: kubernetes/v1.34/rpm
   format: rpm
@@ -339,8 +351,10 @@
   packages: &doca
     - name: doca-ofed
       versions: ["3.5.0-077000"]
-      control: {Depends: "mlnx-ofed-kernel-dkms, ofed-scripts, opensm, mlnx-fw-updater"}
-    - name: mlnx-fw-updater
+      control:
+        Depends: mlnx-ofed-kernel-dkms (= 26.07-OFED.26.07.0.7.7.1), ofed-scripts, opensm, mlnx-fw-updater
+    - &firmware
+      name: mlnx-fw-updater
       postinst: '[ "${RUN_FW_UPDATER:-yes}" = no ] || touch /var/lib/firmware-was-flashed'
     - name: ofed-scripts
       files:
@@ -350,6 +364,26 @@
       files:
         usr/src/mlnx-ofed-kernel-26.07/lab.json: '{"version": "26.07-0.7.7", "modules": ["mlx5_core"]}'
       postinst: dkms add mlnx-ofed-kernel/26.07; dkms install mlnx-ofed-kernel/26.07
+      prerm: dkms remove mlnx-ofed-kernel/26.07
+
+- path: doca/3.4.0/debian13/x86_64
+  key: doca/public_keys/nvidia-doca-debian-gpg-public-key.gpg
+  versions: ["26.04-OFED.26.04.0.8.6.1"]
+  packages:
+    - name: doca-ofed
+      versions: ["3.4.0-086000"]
+      control:
+        Depends: mlnx-ofed-kernel-dkms (= 26.04-OFED.26.04.0.8.6.1), ofed-scripts, opensm, mlnx-fw-updater
+    - *firmware
+    - name: ofed-scripts
+      files:
+        usr/bin/ofed_info: "#!/bin/sh\necho OFED-internal-26.04-0.8.6:\n"
+    - name: mlnx-ofed-kernel-dkms
+      control: {Depends: dkms}
+      files:
+        usr/src/mlnx-ofed-kernel-26.04/lab.json: '{"version": "26.04-0.8.6", "modules": ["mlx5_core"]}'
+      postinst: dkms add mlnx-ofed-kernel/26.04; dkms install mlnx-ofed-kernel/26.04
+      prerm: dkms remove mlnx-ofed-kernel/26.04
 
 - path: doca/3.5.0/ubuntu24.04/x86_64
   key: doca/public_keys/nvidia-doca-debian-gpg-public-key.gpg

@@ -95,10 +95,10 @@ def test_a_second_run_changes_nothing():
     assert add().succeeded().changes == 0
 
 
-def test_upgrade_changes_the_node_that_was_added_once_it_is_drained():
+def test_upgrade_changes_the_node_that_was_added_but_not_its_kubernetes():
     change = {"containerd_settings": {"plugins": {"io.containerd.grpc.v1.cri": {"max_concurrent_downloads": 7}}}}
-    add(variables=change).failed_with("spray-1: edit /etc/containerd/config.toml .*kubectl drain")
-    lab.kubectl("drain", "spray-1", "--ignore-daemonsets")
+    add(variables=change).failed_with("spray-1: edit /etc/containerd/config.toml .*cluster.upgrade")
+    add(playbook="gpufleet.cluster.upgrade", variables={"kubeadm_version": "1.35"}).failed_with("only the tool that")
     add(playbook="gpufleet.cluster.upgrade", variables=change).succeeded()
     assert "max_concurrent_downloads = 7" in lab.host("spray-1").shell("containerd config dump")
 

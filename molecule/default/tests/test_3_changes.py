@@ -35,18 +35,16 @@ def test_what_would_disturb_a_job_is_left_pending_until_its_node_is_drained():
     lab.start_pod("week-long", "gpu-2", "sleep 600", {"nvidia.com/gpu": 1})
     changes = on("gpu-2", nvidia_driver_version="580", gpufleet_node_taints=["example.com/team:NoExecute"])
     before = lab.files_of("gpu-2")
-    for playbook in ("site.yml", UPGRADE):
-        lab.play(inventory=changes, playbook=playbook).failed_with(
-            "gpu-2: install nvidia-kernel-open-dkms 580.126.20-1",
-            "gpu-2: add the taint example.com/team=:NoExecute",
-            "kubectl drain --ignore-daemonsets gpu-2 ansible-playbook .* gpufleet.cluster.upgrade",
-        )
+    lab.play(inventory=changes).failed_with(
+        "gpu-2: install nvidia-kernel-open-dkms 580.126.20-1",
+        "gpu-2: add the taint example.com/team=:NoExecute",
+        "ansible-playbook .* gpufleet.cluster.upgrade",
+    )
     assert lab.files_of("gpu-2") == before
     assert lab.get("pod", "week-long")["status"]["phase"] == "Running"
 
-    lab.kubectl("drain", "gpu-2", "--ignore-daemonsets", "--force", "--delete-emptydir-data")
+    lab.kubectl("delete", "pod", "week-long")
     assert lab.play(inventory=changes, playbook=UPGRADE).succeeded().says(r"gpu-2 yes \S+ 580.126.20 8/8 .* passed")
-    lab.kubectl("uncordon", "gpu-2")
     # Without the line, the version stays.
     assert lab.play().succeeded().says(r"gpu-2 yes \S+ 580.126.20 8/8")
     assert "libnvidia-ml1" in lab.remote("gpu-2").check_output("apt-mark showhold")
@@ -61,12 +59,12 @@ def test_a_mig_change_is_left_pending():
 
 def test_what_cannot_change_is_refused():
     changes = {
-        "kubeadm_version": "1.35",
+        "kubeadm_version": "1.33",
         "kubeadm_pod_subnet": "198.18.0.0/17",
         "gpu_operator_values": {"driver": {"enabled": True}},
     }
     lab.play(variables=changes).failed_with(
-        "the cluster runs Kubernetes 1.34.3",
+        "the cluster runs Kubernetes 1.34.3, which is never downgraded",
         "cp-1: kubeadm_pod_subnet is not what the cluster was made with",
         "gpu_operator_values sets driver.enabled against nvidia_driver_source",
     )

@@ -210,14 +210,11 @@ def test_what_the_real_programs_would_refuse_is_refused():
 
 
 def test_upgrade_applies_them_and_what_has_no_line_any_more_is_gone():
-    variables["kubeadm_extra_args"] = {"api_server": {"event-ttl": "2h"}}
+    variables["kubeadm_extra_args"] = {"api_server": {"event-ttl": "3h"}}
     workers["h100-1"], workers["a100-1"] = {}, {}
-    lab.kubectl("delete", "pod", "week-long")
-    everyone = [node["metadata"]["name"] for node in lab.get("nodes")["items"]]
-    lab.kubectl("drain", *everyone, "--ignore-daemonsets", "--delete-emptydir-data", "--grace-period=0")
-    play(playbook="upgrade").succeeded()
-    lab.kubectl("uncordon", *everyone)
-    assert all("--event-ttl=2h" in flags(name, "kube-apiserver") for name in ("cp-1", "cp-2", "cp-3"))
+    lab.kubectl("delete", "pod", "week-long", "--ignore-not-found")
+    play(playbook="upgrade", gpufleet_upgrade_batch="100%").succeeded()
+    assert all("--event-ttl=3h" in flags(name, "kube-apiserver") for name in ("cp-1", "cp-2", "cp-3"))
     assert kubelet("h100-1")["topologyManagerPolicy"] == "none"
     expected = (
         {"nvidia.com/gpu": 8, "rdma/rdma_ib": 100},

@@ -6,8 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from .. import catalog, host_names, kubelet, occupancy, services, versions
-from ..errors import Refusal
+from .. import catalog, host_names, kubeadm_upgrade, kubelet, occupancy, services, versions
 from ..host import Host
 from ..packages import PackageSet
 from ..steps import Plan
@@ -35,13 +34,11 @@ class KubeadmHost(NodeLayer):
         names = self.names(packages, self.role)
         installed = packages.version_of(names)
         joined = occupancy.cluster_membership(host)
-        if joined and installed and not versions.matches(installed, self.version):
-            raise Refusal(
-                f"it runs Kubernetes {versions.upstream(installed)}, and changing a node's version is not supported. "
-                f'Set kubeadm_version: "{versions.series(installed)}", or leave it out.'
-            )
         # Packages that were lying on a new host give way to the cluster's version.
         keep = installed if joined or not self.peer_versions else None
         version = self.choose(keep, catalog.DEFAULT_VERSIONS["kubernetes"])
         vendor = self.vendor(packages, version)
-        return packages.plan(PackageSet(self.role, names, version, vendor, family=catalog.FAMILIES[self.role]))
+        wanted = PackageSet(self.role, names, version, vendor, family=catalog.FAMILIES[self.role])
+        if joined and installed and not versions.matches(installed, version):
+            return kubeadm_upgrade.plan(host, lambda: self.packages_of(host), wanted)
+        return packages.plan(wanted)

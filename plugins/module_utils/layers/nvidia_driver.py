@@ -79,7 +79,7 @@ class NvidiaDriver(Layer):
 
     def _choose(self, host: Host, packages: Packages, gpus: Sequence[Gpu], installed: str | None) -> Choice:
         allowed = gpu_models.flavours(gpus, self.modules)
-        present = "open" if "GPL" in kernel.on_disk(host, "nvidia", "license") else "proprietary"
+        present = kernel.nvidia_flavour(host)
         if self.source == "preinstalled":
             self.require_preinstalled(installed)
             gpu_models.check_branch(str(installed), gpus)

@@ -25,9 +25,12 @@ class Runtime(Layer):
     def plan(self, host: Host) -> Plan:
         plan = self._install(host)
         restart = (docker_service if self.role == "docker" else containerd_service).restart(host)
-        drop_in = f"/etc/systemd/system/{self.role}.service.d/gpufleet.conf"
         writes = files.own_file(
-            host, drop_in, unit_settings(self.unlimited_locked_memory, self.proxy, self.no_proxy), restart, 0o600
+            host,
+            drop_in(self.role),
+            unit_settings(self.unlimited_locked_memory, self.proxy, self.no_proxy),
+            restart,
+            0o600,
         )
         plan.steps += services.enable(host, self.role, start=True) + writes + files.follow_up(host, restart, writes)
         return plan
@@ -64,6 +67,10 @@ class Containerd(Runtime):
 class Docker(Runtime):
     role = "docker"
     companions = ("containerd.io",)
+
+
+def drop_in(role: str) -> str:
+    return f"/etc/systemd/system/{role}.service.d/gpufleet.conf"
 
 
 def unit_settings(

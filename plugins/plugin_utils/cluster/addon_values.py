@@ -19,7 +19,7 @@ OPERATOR_TOOLKIT_ENVIRONMENT = {
     "RUNTIME_CONFIG_SOURCE": "file",
 }
 # Without a strategy in its environment, the plugin takes that of each node's config.
-SHARING_VALUES = {"mig.strategy": "", "migManager.config.name": MIG_MAP}
+HARMLESS_VALUES = {"mig.strategy": "", "migManager.config.name": MIG_MAP, "daemonsets.updateStrategy": "OnDelete"}
 
 
 def sources_map(options: Mapping[str, Any]) -> str:
@@ -69,7 +69,7 @@ def _gpu_operator(options: Mapping[str, Any]) -> dict[str, Any]:
     values = {
         **_node_feature_discovery(options),
         "cdi": {"enabled": True},
-        "daemonsets": {"tolerations": EVERYWHERE},
+        "daemonsets": {"tolerations": EVERYWHERE, **({"updateStrategy": "OnDelete"} if options["gated"] else {})},
         "dcgmExporter": {"enabled": True},
         "driver": {"enabled": options["owns_driver"]},
         "toolkit": {"enabled": options["owns_toolkit"]},

@@ -68,11 +68,18 @@ def release(addon: str, options: Mapping[str, Any]) -> Release:
         version=versions.text(options["version"], f"{addon}_version"),
         default_version=catalog.DEFAULT_VERSIONS[addon],
         values=merged,
-        harmless=addon_values.SHARING_VALUES,
+        harmless=addon_values.HARMLESS_VALUES,
+        rolls_back=True,
         given=options["values"],
         crd_chart="crd.projectcalico.org.v1" if addon == "calico" else None,
     )
     return replace(wanted, disturbing=_disturbing(addon, merged))
+
+
+def changes_owner(api: Api, wanted: Release) -> bool:
+    """Then the operator adds or removes a layer on all nodes at once."""
+    current = helm_storage.latest(api, wanted.name, wanted.namespace)
+    return bool(current and any(dig(current.values, path) != dig(wanted.values, path) for path in OWNER_VARIABLES))
 
 
 def namespaces(addon: str) -> list[Object]:
@@ -88,7 +95,7 @@ def config_map(addon: str, name: str, data: Mapping[str, str]) -> Object:
 
 
 def converge(api: Api | None, addon: str, options: Mapping[str, Any], run: helm.Run) -> dict[str, Any]:
-    wanted, needed = release(addon, options), namespaces(addon)
+    wanted, needed = replace(release(addon, options), timeout=options["timeout"]), namespaces(addon)
     needed += [RUNTIME_CLASS] * (addon == "gpu_operator" or wanted.values.get("runtimeClassName") == "nvidia")
     if addon == "gpu_operator" and options["owns_driver"] and options["package_sources"]:
         needed.append(config_map(addon, addon_values.sources_map(options), options["package_sources"]))

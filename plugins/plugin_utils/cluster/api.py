@@ -22,6 +22,8 @@ except ImportError:  # The action reports it.
 
 LIBRARIES = ("kubernetes", "jmespath")
 MANAGER = "gpufleet"
+# Two and a half minutes, which outlast the restart of an API server.
+PATIENT_RETRIES = 9
 Object = dict[str, Any]
 
 
@@ -37,13 +39,16 @@ class ApiError(Refusal):
 
 
 class Api:
-    def __init__(self, kubeconfig: str) -> None:
-        self.kubeconfig = kubeconfig
+    def __init__(self, kubeconfig: str, *, retries: int = 3, key_folder: str | None = None) -> None:
+        self.kubeconfig, self.retries = kubeconfig, retries
         self.settings = Configuration()
         try:
             # The client's own cleanup of key files never runs in an Ansible worker.
             load_kube_config(
-                kubeconfig, client_configuration=self.settings, persist_config=False, temp_file_path=scratch_folder()
+                kubeconfig,
+                client_configuration=self.settings,
+                persist_config=False,
+                temp_file_path=key_folder or scratch_folder(),
             )
         except Exception as error:
             raise Refusal(f"Cannot use the kubeconfig {kubeconfig} ({type(error).__name__}). Check the file.") from None
@@ -58,7 +63,7 @@ class Api:
     def request(self, method: str, path: str, body: Any = None, content: str = "json", **query: str) -> bytes:
         headers = {"Content-Type": f"application/{content}", "Accept": "application/json, */*"}
         headers.update({entry["key"]: entry["value"] for entry in self.settings.auth_settings().values()})
-        retries = urllib3.Retry(3, backoff_factor=0.3, status_forcelist=[429, 503], raise_on_status=False)
+        retries = urllib3.Retry(self.retries, backoff_factor=0.3, status_forcelist=[429, 503], raise_on_status=False)
         try:
             response = self._pool.request(
                 method,

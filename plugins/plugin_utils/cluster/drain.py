@@ -47,9 +47,11 @@ def _evict(api: Api, pod: Object, version: str) -> str | None:
     return None
 
 
-def evict(api: Api, node: str, seconds: float, progress: Callable[[str], None], *, await_exit: bool = True) -> None:
-    """Only the pods that are there now, since one that tolerates the cordon would come back for ever."""
-    version, waiting = eviction_version(api), {pod["metadata"]["uid"] for pod in workloads(api, node)}
+def evict(
+    api: Api, node: str, doomed: Sequence[Object], seconds: float, progress: Callable[[str], None], *, await_exit: bool
+) -> None:
+    """Only these pods, since one that tolerates the cordon would come back for ever."""
+    version, waiting = eviction_version(api), {pod["metadata"]["uid"] for pod in doomed}
     started = last_word = time.monotonic()
     while True:
         reasons = {}

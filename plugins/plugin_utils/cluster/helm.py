@@ -10,11 +10,13 @@ import tempfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from ...module_utils import versions
 from ...module_utils.errors import Refusal
+from ...module_utils.host import wait_until
 from ..data import dig, leaves, load_documents, load_yaml, yaml_diff
 from . import helm_program, helm_storage, helm_values, pods, resources
 from .api import Api, Object, scratch_folder
@@ -44,6 +46,8 @@ class Release:
     given: Mapping[str, Any] = field(default_factory=dict)
     # A chart of the same repository and version whose resources are this one's CRDs.
     crd_chart: str | None = None
+    # Whether a new version must come up, and whether a failed upgrade gives way to the last good revision.
+    rolls_back: bool = False
     timeout: int = 600
 
     @property
@@ -100,7 +104,7 @@ def converge(api: Api | None, release: Release, run: Run) -> dict[str, Any]:
                 current.mark_failed(api)
             # Helm never upgrades CRDs, and old ones would refuse or drop the new chart's fields.
             resources.apply(api, crds, check_mode=False)
-            _upgrade(helm, api, release, chart, lock)
+            _upgrade(helm, api, release, (chart, version), lock)
     before = current and {"version": current.version, "values": current.values}
     diffs = [
         {"prepared": f"{summary}\n"},
@@ -196,12 +200,35 @@ def _by_title(items: Sequence[Object]) -> dict[str, Object]:
     return {resources.title(item): item for item in items}
 
 
-def _upgrade(helm: Helm, api: Api, release: Release, chart: str, lock: Sequence[int]) -> None:
-    options = ["--install", "--create-namespace", "--skip-crds", "--reset-values", "--values=-"]
+def _upgrade(helm: Helm, api: Api, release: Release, chart: tuple[str, str], lock: Sequence[int]) -> None:
+    """`chart` is its file and its version."""
+    good = helm_storage.latest(api, release.name, release.namespace, "status=deployed") if release.rolls_back else None
     # Applied on the server, a chart's empty section is refused, and a field that someone edited is a conflict.
-    options += ["--server-side=false"] if helm.is_version_4() else []
+    options = ["--server-side=false"] if helm.is_version_4() else []
     options += [f"--namespace={release.namespace}", f"--kubeconfig={api.kubeconfig}", f"--timeout={release.timeout}s"]
+    upgrade = ["upgrade", release.name, chart[0], "--install", "--create-namespace", "--skip-crds", "--reset-values"]
     try:
-        helm("upgrade", release.name, chart, *options, values=json.dumps(release.values), keep_open=lock)
+        helm(*upgrade, "--values=-", *options, values=json.dumps(release.values), keep_open=lock)
+        if good and good.version != chart[1]:
+            _await_deployments(api, release)
     except Refusal as failure:
-        raise Refusal("\n".join([str(failure), *pods.troubles(api, release.namespace)])) from None
+        lines = [str(failure), *pods.troubles(api, release.namespace)]
+        if good:
+            helm("rollback", release.name, str(good.record["version"]), *options, keep_open=lock)
+            lines.append(f"The release {release.name} was rolled back to {good.version}.")
+        raise Refusal("\n".join(lines)) from None
+
+
+def _await_deployments(api: Api, release: Release) -> None:
+    """Helm's own wait takes in DaemonSets, and so fails for any node that is down."""
+    current = helm_storage.latest(api, release.name, release.namespace)
+    for resource in (one for one in (current.resources if current else []) if one["kind"] == "Deployment"):
+        if not wait_until(partial(_is_rolled_out, api, str(api.path_of(resource, release.namespace))), release.timeout):
+            raise Refusal(f"{resources.title(resource)} did not come up within {release.timeout} s.")
+
+
+def _is_rolled_out(api: Api, path: str) -> bool:
+    deployment = api.get(path)
+    status = deployment["status"]
+    counts = {status.get(name, 0) for name in ("replicas", "updatedReplicas", "availableReplicas")}
+    return status.get("observedGeneration") == deployment["metadata"]["generation"] and len(counts) == 1

@@ -44,9 +44,9 @@ class Revision:
         api.patch(self.path, {"metadata": {"labels": {"status": "failed"}}, "data": {"release": packed}})
 
 
-def latest(api: Api, name: str, namespace: str) -> Revision | None:
+def latest(api: Api, name: str, namespace: str, status: str = "status!=superseded") -> Revision | None:
     folder = f"/api/v1/namespaces/{namespace}/secrets"
-    secrets = api.items(folder, labelSelector=f"owner=helm,name={name},status!=superseded")
+    secrets = api.items(folder, labelSelector=f"owner=helm,name={name},{status}")
     if not secrets:
         return None
     secret = max(secrets, key=lambda item: int(item["metadata"]["labels"]["version"]))

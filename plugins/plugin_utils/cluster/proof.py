@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
-from ...module_utils import health
+from ...module_utils import health, versions
 from ...module_utils.files import digest
 from ...module_utils.survey import Survey
 from ..data import dig
@@ -41,6 +41,8 @@ class Subject:
     gpu_offers: dict[str, int] = field(default_factory=dict)
     # Whether more GPUs than those are a fault too.
     exact: bool = False
+    # By field of the Node's nodeInfo, the version that must be running.
+    reports: dict[str, str] = field(default_factory=dict)
     offers: dict[str, int] = field(default_factory=dict)
     # What its pod asks for, one of each.
     requests: list[str] = field(default_factory=list)
@@ -83,7 +85,8 @@ class View:
         for pod in agents:
             self.agents[pod["spec"].get("nodeName")].append(pod)
         folder = f"/apis/apps/v1/namespaces/{addons.NAMESPACES['network_operator']}/daemonsets"
-        self.generations = {one["metadata"]["name"]: one["metadata"]["generation"] for one in api.items(folder)}
+        plugins = [one for one in api.items(folder) if one["metadata"]["name"].startswith("rdma-shared-dp-ds")]
+        self.rdma_plugins = {one["metadata"]["name"]: one for one in plugins}
         definitions = api.items(f"/apis/{networks.ATTACHMENT[0]}/network-attachment-definitions")
         self.attachments = set(map(pods.name, definitions))
 
@@ -123,8 +126,12 @@ def expect(subject: Subject, node: Object, pools: Sequence[rdma_pools.Pool]) -> 
 
 
 class Prover:
-    def __init__(self, api: Api, images: Images, *, check_mode: bool, progress: Callable[[str], None]) -> None:
+    def __init__(
+        self, api: Api, images: Images, *, check_mode: bool, progress: Callable[[str], None], nodes_only: bool
+    ) -> None:
         self.api, self.images, self.check_mode, self.progress = api, images, check_mode, progress
+        # While nodes are cordoned, the cluster's own pods may have nowhere to run.
+        self.nodes_only = nodes_only
 
     def run(self, subjects: Sequence[Subject], seconds: float, plugin_namespaces: Sequence[str]) -> list[str]:
         """Fills in each subject's outcome or faults, and returns the faults of the cluster as a whole."""
@@ -135,7 +142,7 @@ class Prover:
                 began, view = time.monotonic(), View(self.api, plugin_namespaces)
                 undecided = [subject for subject in subjects if not subject.outcome and not subject.faults]
                 waiting = [(subject, reason) for subject in undecided if (reason := self._advance(subject, view))]
-                shared = self._shared_reasons(view)
+                shared = [] if self.nodes_only else self._shared_reasons(view)
                 now = time.monotonic()
                 if not (waiting or shared) or now - started > seconds:
                     for subject, reason in waiting:
@@ -156,6 +163,8 @@ class Prover:
         return lambda: pods.explain(self.api, pod)
 
     def _shared_reasons(self, view: View) -> list[Reason]:
+        if all(node["spec"].get("unschedulable") for node in view.nodes.values()):
+            return []
         reasons = [self._explain(pod) for pod in view.agents[None] if pods.is_unready(pod) and pods.is_workload(pod)]
         states = [entry["state"] for pod in view.dns for entry in pod["status"].get("containerStatuses", [])]
         if view.dns and not any("running" in state for state in states):
@@ -176,7 +185,7 @@ class Prover:
             subject.outcome = UNCHANGED
         elif self.check_mode:
             subject.outcome = "not run: check mode"
-        elif any(_is_outdated_rdma_plugin(pod, view) for pod in agents):
+        elif any(pods.is_outdated(pod, view.rdma_plugins) for pod in agents):
             return lambda: "its RDMA plugin has not been restarted with the new pools yet."
         else:
             return self._advance_pod(subject, view)
@@ -247,6 +256,10 @@ def _is_plugin(pod: Object) -> bool:
 def _lack(subject: Subject, node: Object, view: View) -> str | None:
     if not holds(node, "Ready"):
         return f"it is not Ready ({condition(node, 'Ready').get('message', 'no status')})."
+    for name, version in subject.reports.items():
+        running = node["status"]["nodeInfo"][name]
+        if not versions.matches(running.rpartition("/")[2], version):
+            return f"it runs {running} instead of {version}."
     labels, offered = node["metadata"].get("labels", {}), nodes.offers(node)
     if subject.exact and labels.get(MIG_STATE_LABEL, "success") != "success":
         return f"its MIG layout {labels.get(MIG_LABEL)} is {labels[MIG_STATE_LABEL]}. See its MIG manager's log."
@@ -257,9 +270,3 @@ def _lack(subject: Subject, node: Object, view: View) -> str | None:
             return f"it offers {has} {resource} instead of {count}."
     missing = sorted(set(subject.attachments) - view.attachments)
     return f"its network {missing[0]} has no attachment definition. See the operator's log." if missing else None
-
-
-def _is_outdated_rdma_plugin(pod: Object, view: View) -> bool:
-    owner = next((one["name"] for one in pod["metadata"].get("ownerReferences", [])), "")
-    generation = dig(pod, "metadata.labels.pod-template-generation")
-    return owner.startswith("rdma-shared-dp-ds") and generation != str(view.generations.get(owner, generation))

@@ -16,6 +16,7 @@ HARDWARE = "gpufleet.cluster/hardware"
 MANAGED = "gpufleet.cluster/managed"
 ADDED = "gpufleet.cluster/added"
 SHARING, FABRIC = "gpufleet.cluster/sharing", "gpufleet.cluster/fabric"
+UPGRADE, GATE = "gpufleet.cluster/upgrade", "gpufleet.cluster/gate"
 # On the NicClusterPolicy.
 OPTIONS = "gpufleet.cluster/options"
 PROOF = "gpufleet.cluster/proof"

@@ -59,26 +59,13 @@ def _columns(node: Object) -> tuple[str, ...]:
     )
 
 
-def pending(
-    changes: Mapping[str, Sequence[str]], hosts: Mapping[str, Any], inventories: Sequence[str], again: str
-) -> list[str]:
+def pending(changes: Mapping[str, Sequence[str]], plan: Mapping[str, Any], inventories: Sequence[str]) -> list[str]:
     lines = [f"- {line}" for line in report.by_cause(changes)]
     if not lines:
         return []
-    chosen = [
-        host
-        for host, entry in hosts.items()
-        if changes.get(host) or (changes.get("cluster") and (entry["gpu"] or entry["rdma"]))
-    ]
-    names = " ".join(hosts[host]["node_name"] for host in chosen if hosts[host]["joined"])
     playbook = shlex.join(["ansible-playbook", *(word for source in inventories for word in ("-i", source))])
-    if not names:
-        return ["These changes are pending:", *lines, f"Then run `{playbook} gpufleet.cluster.{again}` again."]
-    return [
-        "These changes are pending:",
-        *lines,
-        "When the jobs on those nodes are done, apply them with:",
-        f"  kubectl drain --ignore-daemonsets {names}",
-        f"  {playbook} gpufleet.cluster.upgrade",
-        f"  kubectl uncordon {names}",
-    ]
+    if changes["cluster"] or any(entry["joined"] for host, entry in plan["hosts"].items() if changes.get(host)):
+        advice = f"`{playbook} gpufleet.cluster.upgrade` waits for the jobs, drains each node and applies them."
+    else:
+        advice = f"Then run `{playbook} gpufleet.cluster.{'add_gpu_node' if plan['adding'] else 'site'}` again."
+    return ["These changes are pending:", *lines, advice]

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
+from ...module_utils.survey import Survey
 from ..cluster import addons, drain, pods, records, resources
 from ..cluster.api import Api, Object
 from ..data import dig, merge, yaml_diff
@@ -76,11 +77,24 @@ def _division(one: Sharing) -> object:
     return one.config.get("sharing"), one.layout and dig(one.config, "flags.migStrategy")
 
 
-def hold_back(api: Api, change: Change, by_operator: bool) -> None:
-    if change.sharing or change.fabric:
-        gpu, rdma = disturbances(change, drain.workloads(api, change.name), by_operator)
+def record_of(node: Object, entry: Object, survey: Survey) -> records.Record:
+    """`entry` is the host's part of the plan."""
+    return records.updated(records.Record.on(node), survey, gpu=entry["gpu"], rdma=entry["rdma"])
+
+
+def wanted(
+    api: Api | None, node: Object, entry: Object, record: records.Record, addon: str | None, *, check_mode: bool
+) -> Change:
+    """Without the parts that must wait for a drain."""
+    layout = Fabric()
+    if entry["rdma_wishes"] and not (check_mode and record.has_unnamed_rails):
+        layout = fabric.resolve(fabric.Wishes(**entry["rdma_wishes"]), record)
+    change = differences(node, Sharing(**entry["gpus"]["sharing"]) if addon else Sharing.on(node) or Sharing(), layout)
+    if api and not entry["disturb"] and (change.sharing or change.fabric):
+        gpu, rdma = disturbances(change, drain.workloads(api, change.name), addon == "gpu_operator")
         change.sharing, change.fabric = None if gpu else change.sharing, None if rdma else change.fabric
         change.pending = gpu + rdma
+    return change
 
 
 @dataclass

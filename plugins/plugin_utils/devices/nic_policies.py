@@ -120,7 +120,8 @@ def _plugins(configs: Configs, options: Options) -> Object:
 def _cluster_policy(configs: Configs, fabrics: Sequence[Fabric], options: Options) -> Object:
     spec: Object = {"tolerations": EVERYWHERE}
     if options.owns_driver:
-        spec["ofedDriver"] = _driver(options)
+        tag = driver_tag(options.operator_version, options.policy)
+        spec["ofedDriver"] = {"repository": options.image_repository, "image": "doca-driver", "version": tag}
     if fabrics:
         # Otherwise the plugin runs wherever there is a Mellanox card, and a management port may have a pool's name.
         terms = [{"matchExpressions": [{"key": RDMA_LABEL, "operator": "Exists"}]}]
@@ -136,10 +137,10 @@ def _cluster_policy(configs: Configs, fabrics: Sequence[Fabric], options: Option
     return {"apiVersion": networks.MELLANOX, "kind": "NicClusterPolicy", "metadata": metadata, "spec": spec}
 
 
-def _driver(options: Options) -> Object:
-    release = options.operator_version.lstrip("v")
-    tag = dig(options.policy, "ofedDriver.version") or catalog.DOCA_DRIVER_TAGS.get(release)
+def driver_tag(operator_version: str, policy: Mapping[str, Any]) -> str:
+    release = operator_version.lstrip("v")
+    tag = dig(policy, "ofedDriver.version") or catalog.DOCA_DRIVER_TAGS.get(release)
     if not tag:
         fix = "Set ofedDriver.version in network_operator_policy."
         raise Refusal(f"The driver image of Network Operator {release} is unknown. {fix}")
-    return {"repository": options.image_repository, "image": "doca-driver", "version": tag}
+    return str(tag)

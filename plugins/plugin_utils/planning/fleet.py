@@ -28,6 +28,7 @@ class Fleet:
     cluster: ClusterState | None
     # Whether the members are only some hosts of a cluster that is not ours to build.
     adding: bool = False
+    upgrading: bool = False
 
     @property
     def distribution(self) -> str:

@@ -9,6 +9,7 @@ from ...module_utils import catalog, versions
 from ...module_utils.survey import Survey
 from ..cluster import admission, nodes
 from ..devices.fabric import Wishes
+from ..upgrading import gates, progress
 from . import suiting
 from .fleet import Fleet
 from .gpu_plan import GpuPlan
@@ -30,6 +31,7 @@ OTHERS_PORTS = ["8472/udp", "4789/udp", "179/tcp"]
 class HostPlan:
     node_name: str
     is_node: bool
+    control_plane: bool
     roles: list[str]
     gpu: bool
     rdma: bool
@@ -128,16 +130,18 @@ def rke_variables(member: Member, survey: Survey, peers: Peers, review: dict[str
 
 def make(member: Member, survey: Survey, fleet: Fleet, taints: list[dict[str, str]], names: list[str]) -> HostPlan:
     node = fleet.cluster.nodes.get(member.node_name) if fleet.cluster else None
-    disturb = bool(node and node.drained)
+    disturb = bool(node and node.drained and admission.is_held(node.resource))
     evicting = nodes.evicting(node.resource, taints) if node and not disturb else []
     wanted = [member.rdma or "subnet_managers" in member.groups, member.gpu, member.gpu, member.control_plane]
     unfinished = fleet.adding and not (node and node.admission and node.admission.stage != admission.JOINING)
     joined = bool(survey.membership) and not unfinished
+    owed = progress.unfinished(node.resource) + gates.owed(node.resource) if node else []
     name, _colon, port = fleet.cluster.identity.endpoint.rpartition(":") if fleet.cluster else ("", "", "")
     endpoint = f"{member.settings['kubeadm_host_names'].get(name, name)}:{port}"
     return HostPlan(
         node_name=member.node_name,
         is_node=member.is_node,
+        control_plane=member.control_plane,
         roles=[role for role, has in zip([*LAYER_ROLES, "kube_vip"], wanted) if has]
         + NODE_ROLES[fleet.distribution] * member.is_node,
         gpu=member.gpu,
@@ -147,6 +151,6 @@ def make(member: Member, survey: Survey, fleet: Fleet, taints: list[dict[str, st
         disturb=disturb,
         taints=taints,
         variables={name: member.settings[name] for name in names},
-        pending=[f"add the taint {nodes.taint_text(taint)}" for taint in evicting],
+        pending=[f"add the taint {nodes.taint_text(taint)}" for taint in evicting] + owed,
         endpoints=[endpoint] * bool(fleet.adding and name and not joined),
     )

@@ -14,6 +14,7 @@ from ..cluster import addons, records
 from ..cluster.kubeconfig import OWN_ENDPOINT
 from ..devices import networks, sharing
 from ..devices.fabric import Fabric, Wishes
+from ..upgrading import gates
 from . import (
     address_rules,
     gpu_plan,
@@ -25,6 +26,7 @@ from . import (
     stack_choice,
     suiting,
     tuning_rules,
+    upgrade_rules,
 )
 from .fleet import INVENTORY, Fleet, refusal
 from .host_plan import HostPlan
@@ -49,7 +51,14 @@ class Plan:
     precreates_nodes: bool = False
     joins_control_planes: bool = False
     kubernetes_version: str = ""
+    changes_kubernetes: bool = False
     disturb_addons: bool = False
+    # What the add-ons' releases are to get, or must wait for.
+    addon_steps: list[str] = field(default_factory=list)
+    pending_addons: list[str] = field(default_factory=list)
+    # The operators whose new pods must reach each node only once it is drained.
+    gates: list[str] = field(default_factory=list)
+    cluster_version: str | None = None
     gpus_by_cdi: bool = True
     # What a GPU pod must name.
     runtime_class: str | None = None
@@ -84,7 +93,14 @@ def resolve(fleet: Fleet, forks: int, rke: Mapping[str, Any] | None = None) -> P
     _take_over(choice, plan, fleet)
     for member, survey in fleet.surveyed:
         member.settings.derived.update(suiting.sources(member, survey, choice))
-    general = (*rules.ALL, *address_rules.ALL, *tuning_rules.ALL, *rdma_rules.ALL, *source_rules.of(choice))
+    general = (
+        *rules.ALL,
+        *address_rules.ALL,
+        *tuning_rules.ALL,
+        *rdma_rules.ALL,
+        *upgrade_rules.ALL,
+        *source_rules.of(choice),
+    )
     for rule in (*(join_rules.ALL if fleet.adding else rules.BUILDING), *general):
         for host, problem in rule(fleet):
             plan.refuse(host, problem)
@@ -114,6 +130,8 @@ def _take_over(choice: Choice, plan: Plan, fleet: Fleet) -> None:
     plan.leader, plan.shared_address, plan.gpu_addon = fleet.leader.name, fleet.shared_address, choice.gpu_addon
     plan.is_ours = not fleet.adding or bool(fleet.cluster and fleet.cluster.is_ours)
     plan.awaits_pod_network = not fleet.adding and host_plan.pod_network(fleet, choice) == "none"
+    plan.cluster_version = fleet.cluster.version if fleet.cluster else None
+    plan.changes_kubernetes = upgrade_rules.control_plane_lags(fleet)
     plan.refuse(INVENTORY, *choice.problems)
 
 
@@ -124,6 +142,9 @@ def _plan_hosts(plan: Plan, fleet: Fleet, choice: Choice, rke: Mapping[str, Any]
         derived.update(host_plan.rke_variables(member, survey, peers, dict(rke)) if rke else {})
         member.settings.derived.update(derived)
         entry = plan.hosts[member.name] = host_plan.make(member, survey, fleet, _taints(member), list(derived))
+        if plan.changes_kubernetes and entry.is_node and (entry.disturb or not entry.joined):
+            entry.disturb = False
+            entry.pending.append(f"join, once upgrade has brought the cluster to Kubernetes {plan.kubernetes_version}")
         typed_taints = rke["hosts"].get(member.name, {}).get("taints", []) if rke else []
         try:
             entry.labels = suiting.labels(member, survey, fleet, choice, entry.taints + typed_taints)
@@ -159,6 +180,9 @@ def _foreseen(plan: Plan, fleet: Fleet) -> dict[str, Any]:
     ]
     return {
         f"{plan.gpu_addon}_config_maps": list(sharing.config_maps(shared, str(plan.gpu_addon))),
+        "gpu_operator_gated": any(
+            gates.GPU in gates.on(node.resource) for node in (fleet.cluster.nodes.values() if fleet.cluster else [])
+        ),
         "network_operator_sriov": any(networks.is_sriov(one) for layout in layouts for one in layout.networks.values()),
     }
 

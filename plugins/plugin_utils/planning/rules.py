@@ -116,10 +116,6 @@ def _sponsors(fleet: Fleet) -> Findings:
 
 
 def fixed_settings(fleet: Fleet) -> Findings:
-    cluster, wanted = fleet.cluster, fleet.settings["kubeadm_version"]
-    if cluster and not versions.matches(cluster.version, wanted):
-        fix = f'Set kubeadm_version: "{versions.series(cluster.version)}", or leave it out.'
-        yield INVENTORY, f"the cluster runs Kubernetes {cluster.version}, and changing that is not supported. {fix}"
     for member, survey in fleet.surveyed:
         if member.control_plane and survey.built_cluster:
             now = build(ClusterSettings, member.settings.of_role("kubeadm")).digests()

@@ -24,6 +24,7 @@ class Schedule:
     changing: list[str] = field(default_factory=list)
     first_reboots: list[str] = field(default_factory=list)
     other_reboots: list[str] = field(default_factory=list)
+    controllers: list[str] = field(default_factory=list)
     # By host. A host with pending changes is not joined.
     pending: dict[str, list[str]] = field(default_factory=dict)
 
@@ -33,7 +34,8 @@ def make(runs: Mapping[str, DryRun], surveys: Mapping[str, Survey], controller_b
     for host, run in runs.items():
         survey = surveys[host]
         pending = [f"{step}; held back because {run.held_back_because}" for step in run.pending]
-        if run.reboot and survey.boot_id == controller_boot_id:
+        schedule.controllers += [host] * (survey.boot_id == controller_boot_id)
+        if run.reboot and host in schedule.controllers:
             pending.append(
                 f"reboot ({'; '.join(run.reboot)}); held back because it is the controller, so do it by hand"
             )

@@ -73,6 +73,24 @@ cluster:
   gpufleet_confirm:
     description: The cluster's name, without which C(reset) does nothing.
     type: str
+  gpufleet_helm_timeout:
+    description: Seconds for an add-on's new version to come up, after which it is rolled back.
+    type: int
+    default: 600
+  gpufleet_upgrade_batch:
+    description: How many workers C(upgrade) takes at once, as a count or a share.
+    type: raw
+    default: 10%
+  gpufleet_job_timeout:
+    description: Seconds that C(upgrade) waits for a node's jobs before it puts the node back in service.
+    type: int
+    default: 3600
+  gpufleet_evictable_owners:
+    description: The kinds of owner whose GPU pods C(upgrade) evicts. C(Pod) stands for bare pods.
+    type: list
+    elements: str
+    default:
+      - ReplicaSet
 host:
   gpufleet_node_labels:
     description: The node's labels. Kubespray's C(node_labels) is read too.

@@ -8,6 +8,7 @@
     values: "{{ calico_values }}"
     pod_subnet: "{{ calico_pod_subnet }}"
     tolerated_taints: "{{ calico_tolerated_taints }}"
+    timeout: "{{ gpufleet_helm_timeout | default(omit) }}"
     downloads: "{{ gpufleet_helm_downloads | default(omit) }}"
     kubernetes_version: "{{ _gpufleet_plan.kubernetes_version | default(omit) }}"
   register: _calico_release

@@ -10,6 +10,7 @@
     feature_discovery: "{{ device_plugin_feature_discovery }}"
     owns_nfd: "{{ device_plugin_owns_nfd }}"
     config_maps: "{{ device_plugin_config_maps }}"
+    timeout: "{{ gpufleet_helm_timeout | default(omit) }}"
     downloads: "{{ gpufleet_helm_downloads | default(omit) }}"
     kubernetes_version: "{{ _gpufleet_plan.kubernetes_version | default(omit) }}"
   register: _device_plugin_release

@@ -13,3 +13,4 @@ gpu_operator_peermem: none
 gpu_operator_toolkit_version: null
 gpu_operator_package_sources: {}
 gpu_operator_config_maps: []
+gpu_operator_gated: false

@@ -65,3 +65,8 @@ argument_specs:
         type: list
         elements: str
         default: []
+      gpu_operator_gated:
+        description: Keeps the operator's new pods off each node until its own are deleted. The playbooks derive
+          it.
+        type: bool
+        default: false

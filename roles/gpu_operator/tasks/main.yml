@@ -17,6 +17,8 @@
     toolkit_version: "{{ gpu_operator_toolkit_version }}"
     package_sources: "{{ gpu_operator_package_sources }}"
     config_maps: "{{ gpu_operator_config_maps }}"
+    gated: "{{ gpu_operator_gated }}"
+    timeout: "{{ gpufleet_helm_timeout | default(omit) }}"
     downloads: "{{ gpufleet_helm_downloads | default(omit) }}"
     kubernetes_version: "{{ _gpufleet_plan.kubernetes_version | default(omit) }}"
     disturb: "{{ gpufleet_disturb | default(false) }}"

@@ -9,6 +9,7 @@
     owns_nfd: "{{ network_operator_owns_nfd }}"
     tolerated_taints: "{{ network_operator_tolerated_taints }}"
     sriov: "{{ network_operator_sriov }}"
+    timeout: "{{ gpufleet_helm_timeout | default(omit) }}"
     downloads: "{{ gpufleet_helm_downloads | default(omit) }}"
     kubernetes_version: "{{ _gpufleet_plan.kubernetes_version | default(omit) }}"
   register: _network_operator_release

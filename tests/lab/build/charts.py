@@ -11,7 +11,16 @@ from ..layout import SOURCE, run, upstream_data, write
 from .cache import cached
 
 CHARTS = SOURCE / "charts"
-NETWORK_OPERATOR = "rdma/network-operator-v26.7.0-rc.2"
+LINES = {
+    "current": ["gpu/gpu-operator-v26.7.0", "rdma/network-operator-v26.7.0-rc.2"],
+    "previous": ["gpu/gpu-operator-v26.3.3", "rdma/network-operator-v26.4.1"],
+}
+# The last has no image, so it never comes up.
+OTHER_VERSIONS = [
+    ("previous/gpu-operator", "v26.3.3"),
+    ("previous/network-operator", "26.4.1"),
+    ("current/gpu-operator", "v26.7.9"),
+]
 MELLANOX, SRIOV = ("mellanox.com", "v1alpha1"), ("sriovnetwork.openshift.io", "v1")
 SUBCHART = "network-operator/charts/sriov-network-operator/crds"
 # By their place in the charts: each one's group, version, kind and plural, and whether it has namespaces.
@@ -50,23 +59,28 @@ def real_crd(folders, group, plural):
 
 def build(programs):
     upstream = upstream_data()
-    folders = [upstream / "gpu/gpu-operator-v26.7.0", upstream / NETWORK_OPERATOR] if upstream else []
     crds = {
-        f"{place}/{plural}.json": json.dumps(
-            real_crd(folders, group, plural) or open_crd(group, version, kind, plural, namespaced=namespaced)
+        (line, f"{place}/{plural}.json"): json.dumps(
+            real_crd([upstream / folder for folder in folders] if upstream else [], group, plural)
+            or open_crd(group, version, kind, plural, namespaced=namespaced)
         )
+        for line, folders in LINES.items()
         for place, group, version, kind, plural, namespaced in CRDS
     }
 
     def make(folder):
         helm = programs / "main/bin/helm"
         with tempfile.TemporaryDirectory() as scratch:
-            charts = Path(shutil.copytree(CHARTS, f"{scratch}/charts"))
-            for path, text in crds.items():
-                write(charts / path, text)
-            for chart in (path.parent for path in charts.glob("*/Chart.yaml")):
+            for line in LINES:
+                shutil.copytree(CHARTS, f"{scratch}/{line}")
+            for (line, path), text in crds.items():
+                write(Path(scratch, line, path), text)
+            for chart in (path.parent for path in Path(scratch).glob("*/*/Chart.yaml")):
                 shutil.copy(CHARTS / "_standin.tpl", chart / "templates")
-                run(helm, "package", chart, "--destination", folder)
+            for chart in Path(scratch).glob("current/*/Chart.yaml"):
+                run(helm, "package", chart.parent, "--destination", folder)
+            for chart, version in OTHER_VERSIONS:
+                run(helm, "package", Path(scratch, chart), "--version", version, "--destination", folder)
         run(helm, "repo", "index", folder)
 
     return cached("charts", [Path(__file__), CHARTS, *crds.values()], make)

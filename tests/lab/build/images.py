@@ -6,7 +6,7 @@ import json
 import tarfile
 from pathlib import Path
 
-from ..layout import KUBERNETES, SOURCE, run, write
+from ..layout import KUBERNETES, PREVIOUS_KUBERNETES, SOURCE, run, write
 from .cache import cached
 
 LOADER = "lib64/ld-linux-x86-64.so.2"
@@ -18,7 +18,12 @@ SHELL_IMAGES = [
     "nfd/node-feature-discovery:v0.18.3",
     "nvidia/cloud-native/network-operator:v26.7.1",
     "nvidia/cloud-native/k8s-mig-manager:v0.15.0",
+    "nvidia/cloud-native/network-operator:v26.4.1",
+    "nvidia/driver:580.126.20-ubuntu24.04",
+    "nvidia/driver:595.91.07-ubuntu24.04",
+    "nvidia/gpu-operator:v26.3.3",
     "nvidia/gpu-operator:v26.7.0",
+    "nvidia/mellanox/k8s-rdma-shared-dev-plugin:network-operator-v26.4.1",
     "nvidia/k8s-device-plugin:v0.20.0",
     "nvidia/k8s/dcgm-exporter:4.6.0-4.8.3-distroless",
     "nvidia/mellanox/k8s-rdma-shared-dev-plugin:network-operator-v26.7.1",
@@ -48,23 +53,26 @@ def _make(folder, debian, programs):
     def program(path):
         return store.layer({f"bin/{path.name}": path})
 
-    for name in ("kube-apiserver", "kube-controller-manager", "kube-scheduler"):
-        store.image(f"{name}:v{KUBERNETES}", [libc, program(binaries / name)])
     store.image("etcd:3.5.16-0", [libc, program(debian / "unpacked/etcd-server/usr/bin/etcd")])
-    store.image("pause:3.10.1", [shell], Entrypoint=["sh", "-c", "trap exit TERM; sleep 2147483647 & wait"])
-    store.image("coredns/coredns:v1.12.1", [shell, program(binaries / "coredns")], Entrypoint=["sh", "-c", COREDNS])
+    for tag in ("3.10", "3.10.1"):
+        store.image(f"pause:{tag}", [shell], Entrypoint=["sh", "-c", "trap exit TERM; sleep 2147483647 & wait"])
+    for tag in ("v1.12.0", "v1.12.1"):
+        store.image(f"coredns/coredns:{tag}", [shell, program(binaries / "coredns")], Entrypoint=["sh", "-c", COREDNS])
 
     extensions = {str(path.relative_to(root)): path for path in (root / LIBRARIES / "xtables").iterdir()}
     iptables = store.layer(
         {
-            "usr/local/bin/kube-proxy": binaries / "kube-proxy",
             "bin/xtables": root / "usr/sbin/xtables-nft-multi",
             **extensions,
             **_libraries(root, "libxtables", "libmnl", "libnftnl", "libm"),
         },
         {f"bin/{tool}{verb}": "xtables" for tool in ("iptables", "ip6tables") for verb in ("", "-save", "-restore")},
     )
-    store.image(f"kube-proxy:v{KUBERNETES}", [libc, iptables])
+    for version, built in {KUBERNETES: binaries, PREVIOUS_KUBERNETES: programs / "previous/bin"}.items():
+        for name in ("kube-apiserver", "kube-controller-manager", "kube-scheduler"):
+            store.image(f"{name}:v{version}", [libc, program(built / name)])
+        proxy = store.layer({"usr/local/bin/kube-proxy": built / "kube-proxy"})
+        store.image(f"kube-proxy:v{version}", [libc, iptables, proxy])
     nginx = {
         "bin/nginx": debian / "unpacked/nginx/usr/sbin/nginx",
         "lib/stream.so": debian / "unpacked/libnginx-mod-stream/usr/lib/nginx/modules/ngx_stream_module.so",

@@ -16,6 +16,7 @@ DEFINITIONS = SOURCE / "packages.yml"
 def build(debian, programs, old_docker):
     def make(folder):
         text = DEFINITIONS.read_text().replace("@DEBIAN@", str(debian)).replace("@PROGRAMS@", f"{programs}/main/bin")
+        text = text.replace("@PREVIOUS@", f"{programs}/previous/bin")
         publish(folder, yaml.safe_load(text.replace("@DOCKER@", str(old_docker))))
         tarballs.pack(folder, debian / "root")
 

@@ -4,7 +4,7 @@ import os
 import shutil
 import sys
 
-from ..layout import KUBERNETES, run
+from ..layout import KUBERNETES, PREVIOUS_KUBERNETES, run
 from .cache import cached
 
 SYSTEM_PACKAGES = {
@@ -25,6 +25,7 @@ ENVIRONMENTS = {
         "kubernetes-helm=4.2.0",
         "coredns=1.8.4",
     ],
+    "previous": [f"kubernetes-{part}={PREVIOUS_KUBERNETES}" for part in ("server", "client")],
     "old": ["kubernetes-server=1.17.5", "etcd=3.4.3"],
     "helm3": ["kubernetes-helm=3.19.0"],
 }

@@ -49,7 +49,7 @@ def label(node, labels):
         patch(f"/api/v1/nodes/{node['metadata']['name']}", {"metadata": {"labels": labels}})
 
 
-def daemon_set(name, image, command, environment, **pod):
+def daemon_set(name, image, command, environment, strategy="RollingUpdate", **pod):
     """Applies a DaemonSet, and says whether it has pods and all of them are ready."""
     variables = [{"name": key, "value": value} for key, value in {"NAMESPACE": NAMESPACE, **environment}.items()]
     variables.append({"name": "NODE_NAME", "valueFrom": {"fieldRef": {"fieldPath": "spec.nodeName"}}})
@@ -69,6 +69,7 @@ def daemon_set(name, image, command, environment, **pod):
         "kind": "DaemonSet",
         "metadata": {"name": name},
         "spec": {
+            "updateStrategy": {"type": strategy},
             "selector": {"matchLabels": {"app": name}},
             "template": {"metadata": {"labels": {"app": name}}, "spec": pod},
         },

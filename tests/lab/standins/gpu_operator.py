@@ -3,6 +3,7 @@
 import json
 
 import api
+import driver_upgrade
 
 POLICIES = "/apis/nvidia.com/v1/clusterpolicies"
 # Only the NVIDIA runtime puts nvidia-smi in a container, as only it brings NVML to the real operands.
@@ -10,7 +11,6 @@ NEEDS_NVML = "nvidia-smi -L >/dev/null || { echo 'Failed to initialize NVML: ERR
 IDLE = "trap exit TERM; sleep 2147483647 & wait"
 REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
 OPERANDS = {
-    "driver": ("nvidia-driver-daemonset", "driver:595.91.07", IDLE),
     "toolkit": ("nvidia-container-toolkit-daemonset", "k8s/container-toolkit:v1.20.0", IDLE),
     "devicePlugin": (
         "nvidia-device-plugin-daemonset",
@@ -46,6 +46,7 @@ def reconcile():
                 f"nvcr.io/nvidia/{image}",
                 command,
                 environment(spec, section),
+                spec["daemonsets"].get("updateStrategy", "RollingUpdate"),
                 runtimeClassName="nvidia",
                 nodeSelector={"nvidia.com/gpu.present": "true"},
                 tolerations=spec["daemonsets"]["tolerations"],
@@ -53,6 +54,8 @@ def reconcile():
             for section, (name, image, command) in OPERANDS.items()
             if found and spec[section]["enabled"]
         ]
+        if found and spec["driver"]["enabled"]:
+            driver_upgrade.reconcile(spec)
         if found:
             has_label = {"matchExpressions": [{"key": "nvidia.com/mig.config", "operator": "Exists"}]}
             api.daemon_set(
@@ -67,4 +70,4 @@ def reconcile():
         api.patch(f"{POLICIES}/{policy['metadata']['name']}/status", {"status": {"state": state}})
 
 
-api.control(reconcile, "/api/v1/nodes", POLICIES, f"/apis/apps/v1/namespaces/{api.NAMESPACE}/daemonsets")
+api.control(reconcile, "/api/v1/nodes", POLICIES, driver_upgrade.DAEMON_SETS)

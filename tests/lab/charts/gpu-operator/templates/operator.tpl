@@ -1,7 +1,7 @@
 {{ include "standin.account" . }}
 {{ include "standin.nfd" . }}
 {{ include "standin.workload" (dict "root" . "kind" "Deployment" "name" "gpu-operator" "program" "gpu_operator"
-  "image" "nvcr.io/nvidia/gpu-operator:v26.7.0" "tolerations" .Values.operator.tolerations) }}
+  "image" (print "nvcr.io/nvidia/gpu-operator:" .Chart.Version) "tolerations" .Values.operator.tolerations) }}
 ---
 apiVersion: nvidia.com/v1
 kind: ClusterPolicy

@@ -1,7 +1,8 @@
 {{ include "standin.account" . }}
 {{ include "standin.nfd" . }}
 {{ include "standin.workload" (dict "root" . "kind" "Deployment" "name" "network-operator" "program" "network_operator"
-  "image" "nvcr.io/nvidia/cloud-native/network-operator:v26.7.1" "tolerations" .Values.operator.tolerations
+  "image" (print "nvcr.io/nvidia/cloud-native/network-operator:v" .Chart.Version)
+  "tolerations" .Values.operator.tolerations
   "settings" (dict "sriov" .Values.sriovNetworkOperator.enabled)) }}
 ---
 apiVersion: v1

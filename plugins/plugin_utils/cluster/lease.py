@@ -1,0 +1,106 @@
+"""A Lease that keeps two changing runs off one cluster. A process of its own renews it until the run ends."""
+
+from __future__ import annotations
+
+import os
+import socket
+import tempfile
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from datetime import UTC, datetime
+
+from ...module_utils.errors import Refusal
+from ...module_utils.host import wait_until
+from ..data import dig
+from .api import Api, ApiError, Object, scratch_folder
+from .nodes import CONFLICT
+
+LEASES, NAME = "/apis/coordination.k8s.io/v1/namespaces/kube-system/leases", "gpufleet"
+PATH = f"{LEASES}/{NAME}"
+DURATION_SECONDS, RENEWAL_SECONDS = 60, 5
+
+
+def _holder() -> str:
+    return f"{socket.gethostname()}/{os.path.basename(scratch_folder())}"
+
+
+def _spec() -> Object:
+    now = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
+    return {"holderIdentity": _holder(), "leaseDurationSeconds": DURATION_SECONDS, "renewTime": now}
+
+
+def _is_ours(lease: Object) -> bool:
+    return bool(dig(lease, "spec.holderIdentity") == _holder())
+
+
+def _renew(api: Api, lease: Object) -> None:
+    api.patch(PATH, {"metadata": {"resourceVersion": lease["metadata"]["resourceVersion"]}, "spec": _spec()})
+
+
+def _busy(lease: Object) -> Refusal:
+    return Refusal(f"Another run is changing this cluster: {dig(lease, 'spec.holderIdentity')}. Let it finish first.")
+
+
+def take(api: Api, other_kubeconfigs: Sequence[str], progress: Callable[[str], None]) -> None:
+    """A holder counts as dead when its Lease stands still for its duration, so no two clocks are compared."""
+    found = api.get(PATH)
+    if _is_ours(found):
+        return
+    if found:
+        progress(f"Waiting to see whether the run {found['spec'].get('holderIdentity')} is still alive.")
+        wait_until(lambda: api.get(PATH) != found, found["spec"].get("leaseDurationSeconds", 0), 0.5)
+        now = api.get(PATH)
+        if now and now != found:
+            raise _busy(now)
+        found = now
+    try:
+        _renew(api, found) if found else api.create(LEASES, {"metadata": {"name": NAME}, "spec": _spec()})
+    except ApiError as error:
+        raise _busy(api.get(PATH)) if error.status == CONFLICT else error from None
+    _detach(os.getppid(), [api.kubeconfig, *filter(os.path.exists, other_kubeconfigs)])
+
+
+def require_held(api: Api) -> None:
+    lease = api.get(PATH)
+    if lease and not _is_ours(lease):
+        raise _busy(lease)
+
+
+def _detach(run: int, kubeconfigs: Sequence[str]) -> None:
+    child = os.fork()
+    if child:
+        os.waitpid(child, 0)
+        return
+    try:
+        os.setsid()
+        if not os.fork():
+            # Whoever reads the run's output would wait for these to close.
+            for descriptor in map(int, os.listdir("/dev/fd")):
+                null = os.open(os.devnull, os.O_RDWR)
+                os.dup2(null, descriptor)
+            # Ansible removes its own folder before the Lease can be given back.
+            with tempfile.TemporaryDirectory() as folder:
+                _keep(run, [Api(path, retries=0, key_folder=folder) for path in kubeconfigs])
+    finally:
+        os._exit(0)
+
+
+def _keep(run: int, apis: Sequence[Api]) -> None:
+    def has_ended() -> bool:
+        try:
+            os.kill(run, 0)
+        except OSError:
+            return True
+        return not os.path.exists(scratch_folder())
+
+    while True:
+        ended = wait_until(has_ended, RENEWAL_SECONDS, 0.1)
+        for api in apis:
+            with suppress(ApiError):
+                lease = api.get(PATH)
+                if not _is_ours(lease):
+                    return
+                api.delete(PATH) if ended else _renew(api, lease)
+                break
+        if ended:
+            return

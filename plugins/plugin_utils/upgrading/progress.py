@@ -1,0 +1,59 @@
+"""How far a Node's upgrade has come. It is written on the Node, so that any controller can carry on."""
+
+from __future__ import annotations
+
+from dataclasses import asdict, dataclass, replace
+from datetime import UTC, datetime
+
+from ..cluster import nodes, records
+from ..cluster.api import Api, Object
+
+WAITING, CHANGING, FAILED = "waiting", "changing", "failed"
+MAX_REASON = 2000
+
+
+@dataclass(frozen=True)
+class Progress:
+    stage: str
+    # It names the host's checkpoint too.
+    since: str
+    was_cordoned: bool
+    reason: str = ""
+
+    @classmethod
+    def on(cls, node: Object) -> Progress | None:
+        stored = records.read(node, records.UPGRADE)
+        return cls(**stored) if stored else None
+
+
+def is_half_done(node: Object) -> bool:
+    found = Progress.on(node)
+    return bool(found and found.stage != WAITING)
+
+
+def unfinished(node: Object) -> list[str]:
+    found = Progress.on(node)
+    if not found or found.stage == WAITING:
+        return []
+    return [f"finish its upgrade, which {f'failed: {found.reason}' if found.reason else 'was cut short'}"]
+
+
+def close(api: Api, name: str, stage: str | None = None, reason: str = "") -> None:
+    """Cordons the node. The same write records whether it was cordoned before."""
+
+    def change(node: Object) -> Object:
+        begun = Progress(WAITING, datetime.now(UTC).isoformat(), bool(node["spec"].get("unschedulable")))
+        found = Progress.on(node) or begun
+        record = records.encode(asdict(replace(found, stage=stage, reason=reason[:MAX_REASON]) if stage else found))
+        return {"metadata": {"annotations": {records.UPGRADE: record}}, "spec": {"unschedulable": True}}
+
+    nodes.edit(api, name, change)
+
+
+def reopen(api: Api, name: str) -> None:
+    def change(node: Object) -> Object:
+        found = Progress.on(node)
+        spec = {"unschedulable": None} if found and not found.was_cordoned else {}
+        return {"metadata": {"annotations": {records.UPGRADE: None}}, "spec": spec}
+
+    nodes.edit(api, name, change)

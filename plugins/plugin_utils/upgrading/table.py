@@ -1,0 +1,40 @@
+"""The plan of an upgrade, for people."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+
+from ...module_utils import versions
+from .. import report
+from ..cluster import pods
+from . import order
+from .roll import Roll
+
+HEADINGS = ("NODE", "CHANGES", "DRAIN", "REBOOT", "BATCH", "EVICTS", "WAITS FOR")
+TITLES = {"kubeadm": "kubernetes", "nvidia_driver": "driver", "nvidia_container_toolkit": "toolkit"}
+# Their steps are summed up by the versions.
+VERSION_STEPS = ("install ", "upgrade Kubernetes", "make sure of", "rebuild ", "enable ", "start ", "reboot (")
+
+
+def layer_changes(before: Mapping[str, str], after: Mapping[str, str]) -> list[str]:
+    changed = [
+        role for role, version in after.items() if role in before and not versions.matches(before[role], version)
+    ]
+    return [f"{TITLES.get(role, role)} {before[role]} -> {after[role]}" for role in changed]
+
+
+def text(roll: Roll, layers: Mapping[str, Sequence[str]], cluster_steps: Sequence[str]) -> str:
+    """`layers` has every node of the run."""
+    batches = order.forecast(list(map(roll.candidate, roll.journal.changes)), roll.journal.size)
+    rows: list[Sequence[str]] = [HEADINGS]
+    for host, batch in batches.items():
+        steps, name = [step.partition("; held back")[0] for step in roll.journal.changes[host]], roll.names[host]
+        others = [step for step in steps if not (layers[host] and step.startswith(VERSION_STEPS))]
+        reboots = "yes" if any(step.startswith("reboot (") for step in steps) else "no"
+        evicted, awaited = (list(map(pods.name, kind[name])) for kind in (roll.workloads.others, roll.workloads.jobs))
+        lists = [[host], [*layers[host], *others], ["yes"], [reboots], [batch], evicted or ["-"], awaited or ["-"]]
+        rows += [tuple("".join(one[line : line + 1]) for one in lists) for line in range(max(map(len, lists)))]
+    untouched = [host for host in layers if host not in batches]
+    rows += [(report.listing(untouched), "none that disturbs", "no", "no", "-", "-", "-")] * bool(untouched)
+    numbered = [f"{number}. {step}" for number, step in enumerate(cluster_steps, 1)]
+    return "\n".join([report.table(rows), *["", "For the cluster, in this order:"] * bool(numbered), *numbered])
