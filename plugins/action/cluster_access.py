@@ -4,6 +4,7 @@ import os
 from typing import Any
 
 from ..module_utils.errors import Refusal
+from ..module_utils.occupancy import ADMIN_FILES
 from ..plugin_utils import report
 from ..plugin_utils.action import Action
 from ..plugin_utils.cluster import identity, kubeconfig, state
@@ -64,7 +65,7 @@ class ActionModule(Action):
         text = kubeconfig.fetch(self, distribution, list(filter(None, [server.ssh_address, server.node_address])))
         if not text:
             fix = "Check gpufleet_distribution, or set gpufleet_kubeconfig."
-            raise Refusal(f"{leader}: cannot read {kubeconfig.ADMIN_FILES[distribution]}. {fix}")
+            raise Refusal(f"{leader}: cannot read {ADMIN_FILES[distribution]}. {fix}")
         kubeconfig.save(copy, text)
         return Api(copy)
 

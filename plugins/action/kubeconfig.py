@@ -5,6 +5,7 @@ from typing import Any
 
 from ..module_utils.errors import Refusal
 from ..module_utils.host import Host
+from ..module_utils.occupancy import ADMIN_FILES
 from ..plugin_utils.action import Action
 from ..plugin_utils.cluster import kubeconfig
 
@@ -19,7 +20,7 @@ class ActionModule(Action):
                 return {"changed": True}
             if not text:
                 fix = "Use become, or run `kubeadm init phase kubeconfig admin`."
-                raise Refusal(f"Cannot read {kubeconfig.ADMIN_FILES['kubeadm']}. {fix}")
+                raise Refusal(f"Cannot read {ADMIN_FILES['kubeadm']}. {fix}")
             kubeconfig.save(copy, text)
         if not options["path"]:
             return {"changed": False}

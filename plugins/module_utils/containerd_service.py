@@ -22,13 +22,15 @@ def _plugins(host: Host) -> str:
 
 def restart(host: Host) -> FollowUp:
     complaint = r"^containerd: |failed to load plugin|level=fatal"
-    return services.restart(host, "containerd", lambda: _plugins(host), lambda: not _failed_cri(host), complaint)
+    return services.restart(
+        host, "containerd", lambda: _plugins(host), lambda: "error" not in cri_states(host), complaint
+    )
 
 
-def _failed_cri(host: Host) -> bool:
+def cri_states(host: Host) -> list[str]:
     """containerd runs on happily when its CRI plugin has failed."""
     rows = [line.split() for line in _plugins(host).splitlines()]
-    return any(row[-1] == "error" for row in rows if row[1] == "cri" or ".cri." in row[0])
+    return [row[-1] for row in rows if row[1] == "cri" or ".cri." in row[0]]
 
 
 def validate(host: Host, path: str) -> None:

@@ -30,8 +30,12 @@ def _is_set(host: Host, variable: str) -> bool:
     return any(host.path(path).read_bytes()[-1:] == b"\x01" for path in host.glob(f"{EFI_VARIABLES}/{variable}-*"))
 
 
+def is_secure_boot(host: Host) -> bool:
+    return _is_set(host, "SecureBoot") and not _is_set(host, "MokSBStateRT")
+
+
 def require_signing_key(host: Host) -> None:
-    if not _is_set(host, "SecureBoot") or _is_set(host, "MokSBStateRT"):
+    if not is_secure_boot(host):
         return
     configured = re.findall(r"""(?m)^\s*mok_certificate=["']?([^"'\s]+)""", host.peek("/etc/dkms/framework.conf"))
     keys = [path for path in configured or SIGNING_KEYS if host.exists(path)]

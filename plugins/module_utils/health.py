@@ -27,35 +27,54 @@ def settled_survey(
 
 
 def gpu_faults(survey: Survey) -> list[str]:
-    driver = survey.driver
+    return module_faults(survey) or driver_faults(survey) + fabric_faults(survey)
+
+
+def module_faults(survey: Survey) -> list[str]:
     if "nvidia" in survey.reboot_reasons:
         return [f"{survey.reboot_reasons['nvidia']}. See `journalctl -k`, then reboot the host."]
-    if driver is None:
-        return ["the NVIDIA driver is not loaded. See `modprobe nvidia` and `journalctl -k`."]
-    if driver.error:
-        return [f"nvidia-smi fails: {driver.error}"]
-    seen = {gpu.pci_address for gpu in driver.gpus}
-    faults = [
+    return ["the NVIDIA driver is not loaded. See `modprobe nvidia` and `journalctl -k`."] * (survey.driver is None)
+
+
+def driver_faults(survey: Survey) -> list[str]:
+    if not survey.driver or survey.driver.error:
+        fix = "Reboot the host, and reinstall the driver if that does not help."
+        return (
+            [f"nvidia-smi fails: {survey.driver.error.rstrip('.')}. {fix}"]
+            if survey.driver and survey.driver.error
+            else []
+        )
+    seen = {gpu.pci_address for gpu in survey.driver.gpus}
+    return [
         f"the driver does not see GPU {gpu.pci_address}. Look for Xid errors in `journalctl -k`."
         for gpu in survey.gpus
         if gpu.pci_address not in seen
     ]
-    states = sorted({gpu.fabric for gpu in driver.gpus if gpu.fabric and gpu.fabric != "Success"})
-    if survey.has_fabric and (states or not survey.fabric_manager_active):
-        state = ", ".join(states) if survey.fabric_manager_active else "the fabric manager is not running"
-        faults.append(f"the NVSwitch fabric is not up ({state}). See `journalctl -u {FABRIC_MANAGER}`.")
-    return faults
+
+
+def fabric_faults(survey: Survey) -> list[str]:
+    if not (survey.has_fabric and survey.driver and survey.driver.gpus):
+        return []
+    states = sorted({gpu.fabric for gpu in survey.driver.gpus if gpu.fabric and gpu.fabric != "Success"})
+    state = ", ".join(states) if survey.fabric_manager_active else "the fabric manager is not running"
+    return [f"the NVSwitch fabric is not up ({state}). See `journalctl -u {FABRIC_MANAGER}`."] * bool(state)
 
 
 def rdma_faults(survey: Survey) -> list[str]:
+    return stack_faults(survey) or [fault for hca in survey.compute_hcas for fault in port_faults(hca)]
+
+
+def stack_faults(survey: Survey) -> list[str]:
     if "mlx5_core" in survey.reboot_reasons:
         return [f"{survey.reboot_reasons['mlx5_core']}. Rebuild the initramfs, then reboot the host."]
-    return [fault for hca in survey.compute_hcas for fault in _hca_faults(hca)]
+    return [
+        f"HCA {hca.pci_address} lacks its RDMA device, interface or verbs device. See `journalctl -k`."
+        for hca in survey.compute_hcas
+        if not (hca.name and hca.netdevs and hca.verbs_device)
+    ]
 
 
-def _hca_faults(hca: Hca) -> list[str]:
-    if not hca.name or not hca.netdevs or not hca.verbs_device:
-        return [f"HCA {hca.pci_address} lacks its RDMA device, interface or verbs device. See `journalctl -k`."]
+def port_faults(hca: Hca) -> list[str]:
     faults = []
     for port in hca.ports:
         place = f"{hca.name} port {port.number} ({hca.pci_address})"

@@ -7,6 +7,7 @@ import os
 import re
 import shlex
 import shutil
+import signal
 import subprocess
 import tempfile
 import time
@@ -96,22 +97,25 @@ class Host:
     def execute(self, command: Sequence[str], timeout: float | None = None) -> tuple[int, str, str]:
         environment = {**os.environ, "LC_ALL": "C", "PATH": SYSTEM_PATH}
         try:
-            done = subprocess.run(
+            process = subprocess.Popen(
                 command,
                 stdin=subprocess.DEVNULL,
-                capture_output=True,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.PIPE,
                 encoding="utf-8",
                 errors="replace",
                 env=environment,
-                timeout=timeout,
                 start_new_session=True,
-                check=False,
             )
         except FileNotFoundError:
             return 127, "", f"{command[0]} is not installed"
+        try:
+            output, errors = process.communicate(timeout=timeout)
         except subprocess.TimeoutExpired:
+            # It is not waited for: one that hangs in a driver outlives any signal.
+            os.killpg(process.pid, signal.SIGKILL)
             return 124, "", f"{command[0]} did not answer within {timeout} s"
-        return done.returncode, done.stdout, done.stderr
+        return process.returncode, output, errors
 
     def has_program(self, name: str) -> bool:
         return any(self.exists(f"{folder}/{name}") for folder in SYSTEM_PATH.split(":"))

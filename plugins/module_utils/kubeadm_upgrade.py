@@ -53,4 +53,6 @@ def _command(host: Host, target: str) -> list[str]:
 
     if not wait_until(has_read, API_SECONDS, 1):
         raise Refusal("The cluster's kubeadm-config cannot be read from this control plane. Check its API server.")
-    return ["kubeadm", "upgrade", *(["node"] if found[0] == target else ["apply", "--yes", f"v{target}"])]
+    # That check fails for a NoExecute taint or a slow pull, and the proof runs a pod anyway.
+    first = ["apply", "--yes", "--ignore-preflight-errors=CreateJob", f"v{target}"]
+    return ["kubeadm", "upgrade", *(["node"] if found[0] == target else first)]

@@ -16,6 +16,8 @@ class DriverGpu:
     # None where the GPU does not report on a fabric.
     fabric: str | None
     mig_devices: int = 0
+    mig_enabled: bool = False
+    mig_pending: bool = False
 
 
 @dataclass
@@ -25,8 +27,8 @@ class DriverReport:
     error: str | None = None
 
 
-def query(host: Host) -> DriverReport:
-    status, output, errors = host.execute(["nvidia-smi", "-q", "-x"], timeout=60)
+def query(host: Host, seconds: int = 60) -> DriverReport:
+    status, output, errors = host.execute(["nvidia-smi", "-q", "-x"], timeout=seconds)
     return DriverReport(error=tail(output + errors, 2) or f"exit status {status}") if status else parse(output)
 
 
@@ -43,4 +45,5 @@ def _gpu(element: ElementTree.Element) -> DriverGpu:
     state, status = (element.findtext(f"fabric/{name}", "N/A").strip() for name in ("state", "status"))
     fabric = None if state in ("N/A", "Not Supported") else status if state == "Completed" else state
     address, product = f"{domain.lstrip('0'):0>4}:{rest}", element.findtext("product_name", "")
-    return DriverGpu(address, product, fabric, len(element.findall("mig_devices/mig_device")))
+    modes = [element.findtext(f"mig_mode/{when}_mig") == "Enabled" for when in ("current", "pending")]
+    return DriverGpu(address, product, fabric, len(element.findall("mig_devices/mig_device")), *modes)

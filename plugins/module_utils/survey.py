@@ -80,7 +80,9 @@ class Survey:
         return " ".join([*self.system.values(), *(f"{models.count(model)}x{model}" for model in sorted(set(models)))])
 
 
-def take(host: Host, management_addresses: Sequence[str], hca_roles: Mapping[str, str], *, live: bool) -> Survey:
+def take(
+    host: Host, management_addresses: Sequence[str], hca_roles: Mapping[str, str], *, live: bool, smi_seconds: int = 60
+) -> Survey:
     """Runs commands only if `live`: a captured root has none."""
     devices = hardware.read_pci(host)
     survey = Survey(
@@ -100,7 +102,7 @@ def take(host: Host, management_addresses: Sequence[str], hca_roles: Mapping[str
         unfinished_join=host.exists(occupancy.UNFINISHED_JOIN),
     )
     if live:
-        _ask_programs(host, survey)
+        _ask_programs(host, survey, smi_seconds)
     interfaces = {*survey.addresses.values(), *(netdev for hca in survey.hcas for netdev in hca.netdevs)}
     survey.links = {name: network.link(host, name) for name in sorted(interfaces)}
     uplinks = [survey.default_interface, *map(survey.addresses.get, management_addresses)]
@@ -129,7 +131,7 @@ def _rdma_storage(host: Host) -> list[str]:
     return found + [name for name in STORAGE_MODULES if host.peek(f"/sys/module/{name}/refcnt") not in ("", "0")]
 
 
-def _ask_programs(host: Host, survey: Survey) -> None:
+def _ask_programs(host: Host, survey: Survey, smi_seconds: int) -> None:
     for link, address, length in network.listed_addresses(host):
         survey.addresses[address], survey.prefix_lengths[address] = link, int(length or 32)
     found = {role: installed_version(host, role) for role in ("nvidia_driver", *VERSION_COMMANDS, *VERSION_PACKAGES)}
@@ -137,5 +139,5 @@ def _ask_programs(host: Host, survey: Survey) -> None:
     survey.reboot_reasons = kernel.reboot_reasons(host)
     # Without this guard nvidia-smi would load the driver, which is a change.
     if survey.gpus and kernel.is_loaded(host, "nvidia"):
-        survey.driver = nvidia_smi.query(host)
+        survey.driver = nvidia_smi.query(host, smi_seconds)
     survey.fabric_manager_active = survey.has_fabric and services.is_active(host, FABRIC_MANAGER)

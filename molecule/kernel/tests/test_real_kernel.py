@@ -1,8 +1,8 @@
 """A real kernel with real modules, and Debian's real NVIDIA packages. There is no GPU and no HCA."""
 
-import re
 import subprocess
 
+from plugins.plugin_utils.verifying import programs
 from tests.lab import driver as lab
 from tests.lab.layout import SSH_CONFIG
 
@@ -37,9 +37,9 @@ def test_soft_roce_is_surveyed_and_moves_traffic():
     assert facts.says("link_layer: ethernet name: rxe0 netdevs: - rail0 .* state: active")
     assert facts.says("cgroup_version: 2")
     vm.check_output("apt-get install -y --no-install-recommends perftest")
-    bandwidth = "timeout 60 ib_write_bw --ib-dev=rxe0 --gid-index=1 --iters=50"
-    output = vm.check_output(f"{bandwidth} >/dev/null & sleep 10; {bandwidth} 198.51.100.1")
-    assert float(re.search(r"65536\s+50\s+\S+\s+([\d.]+)", output)[1]) > 0
+    server, client = programs.bandwidth_server({0: "rxe0"}), programs.bandwidth_client({0: "rxe0"}, "198.51.100.1")
+    output = vm.check_output("sh -c %s", f"({server}) >/dev/null & sleep 10; {client}")
+    assert 0 < programs.bandwidth(programs.by_rail(output)[0]) < 10, output
 
 
 def test_nouveau_is_gone_after_one_reboot_and_the_rdma_modules_are_back():

@@ -89,7 +89,7 @@ class Ofed(Layer):
             )
         )
         if targets:
-            plan.steps.append(dkms.build_step(host, "the RDMA stack", targets, partial(_has_vendor_modules, host)))
+            plan.steps.append(dkms.build_step(host, "the RDMA stack", targets, partial(has_vendor_modules, host)))
         return plan, replacing
 
     def _make_way(self, host: Host, packages: Packages) -> None:
@@ -118,7 +118,7 @@ class Ofed(Layer):
             install = partial(self._run_installer, host, tarball, options)
             plan.steps.append(Step(f"install MLNX_OFED {version} with {' '.join(options)}", install, Disturbs.REBOOT))
         if targets:
-            plan.steps.append(dkms.build_step(host, "the RDMA stack", targets, partial(_has_vendor_modules, host)))
+            plan.steps.append(dkms.build_step(host, "the RDMA stack", targets, partial(has_vendor_modules, host)))
         return plan, replacing
 
     def _run_installer(self, host: Host, tarball: mlnx_ofed.Tarball, options: list[str]) -> None:
@@ -137,14 +137,14 @@ class Ofed(Layer):
             step.apply()
 
 
-def _has_vendor_modules(host: Host, release: str) -> bool:
+def has_vendor_modules(host: Host, release: str) -> bool:
     return bool(re.search("updates/|/extra/", kernel.on_disk(host, "mlx5_core", "filename", release)))
 
 
 def _unbuilt_kernels(host: Host) -> list[str]:
     """A kernel that came after the stack would boot without it."""
     by_dkms = dkms.sources(host, "mlnx-ofed-kernel") or dkms.sources(host, "mlnx-ofa_kernel")
-    return [release for release in dkms.kernels(host) if by_dkms and not _has_vendor_modules(host, release)]
+    return [release for release in dkms.kernels(host) if by_dkms and not has_vendor_modules(host, release)]
 
 
 def _owe_driver_rebuild(host: Host) -> None:

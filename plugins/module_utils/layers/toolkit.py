@@ -69,9 +69,11 @@ def _renew_specs(host: Host) -> list[Step]:
         host.back_up(path)
         host.run("nvidia-ctk", "cdi", "generate", f"--output={path}")
 
-    def is_stale(path: str) -> bool:
-        libraries = re.findall(r"""hostPath"?: *["']?(/\S+?\.so[\d.]*)""", host.peek(path))
-        return not all(map(host.exists, libraries))
+    return [Step(f"regenerate {path}", partial(renew, path)) for path in stale_specs(host)]
 
+
+def stale_specs(host: Host) -> dict[str, str]:
+    """By CDI spec, a library that it names and the host lacks."""
     paths = [f"{folder}/nvidia.{ending}" for folder in ("/etc/cdi", "/run/cdi") for ending in ("yaml", "json")]
-    return [Step(f"regenerate {path}", partial(renew, path)) for path in paths if is_stale(path)]
+    named = {path: re.findall(r"""hostPath"?: *["']?(/\S+?\.so[\d.]*)""", host.peek(path)) for path in paths}
+    return {path: library for path, libraries in named.items() for library in libraries if not host.exists(library)}

@@ -15,6 +15,7 @@ import yaml
 
 from ...module_utils.errors import Refusal
 from ...module_utils.host import Host
+from ...module_utils.occupancy import ADMIN_FILES
 from ..action import Action
 from ..data import load_yaml
 from .api import scratch_folder
@@ -22,7 +23,6 @@ from .api import scratch_folder
 FOLDER = ".gpufleet"
 OWN_ENDPOINT = "control-plane.{name}.internal:6443"
 NODE_ONLY_NAMES = ("127.0.0.1", "localhost", "lb-apiserver.kubernetes.local")
-ADMIN_FILES = {"kubeadm": "/etc/kubernetes/admin.conf", "rke2": "/etc/rancher/rke2/rke2.yaml"}
 MARK = "gpufleet-kubeconfig"
 
 
@@ -107,11 +107,17 @@ def _resolves(address: str) -> bool:
         return False
 
 
-def save(path: str, text: str) -> None:
-    disk, folder = Host(), Path(path).parent
+def make_folder(path: str) -> None:
+    """That of this file."""
+    folder = Path(path).parent
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     if folder.name == FOLDER:
-        disk.write(str(folder / ".gitignore"), "*\n")
+        Host().write(str(folder / ".gitignore"), "*\n")
+
+
+def save(path: str, text: str) -> None:
+    disk = Host()
+    make_folder(path)
     if disk.back_up(path):
         Path(path).chmod(0o600)
     disk.write(path, text, 0o600)

@@ -58,10 +58,10 @@ def networks(pod: Object) -> list[str]:
     return re.findall(r"[\w-]+", dig(pod, ["metadata", "annotations", "k8s.v1.cni.cncf.io/networks"], ""))
 
 
-def log(api: Api, pod: Object, container: str | None = None) -> str:
+def log(api: Api, pod: Object, container: str | None = None, lines: int = 100) -> str:
     with suppress(ApiError):
         chosen = container or pod["spec"]["containers"][0]["name"]
-        return api.request("GET", f"{path(pod)}/log", tailLines="20", container=chosen).decode(errors="replace")
+        return api.request("GET", f"{path(pod)}/log", tailLines=str(lines), container=chosen).decode(errors="replace")
     return ""
 
 

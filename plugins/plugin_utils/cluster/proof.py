@@ -216,7 +216,10 @@ class Prover:
                 legacy = subject.gpu and subject.survey.has_legacy_driver
                 image = self.images.legacy_gpu if legacy else self.images.gpu if subject.gpu else self.images.plain
                 created = self.api.create(
-                    PODS, proof_pod.definition(subject.node, image, subject.requests, subject.runtime_class)
+                    PODS,
+                    proof_pod.definition(
+                        subject.node, image, dict.fromkeys(subject.requests, 1), subject.runtime_class
+                    ),
                 )
                 subject.pod, subject.attempts = created["metadata"]["name"], subject.attempts + 1
             return lambda: "its proof pod has not started."
@@ -240,7 +243,9 @@ class Prover:
     def _judge(self, subject: Subject, pod: Object) -> str | None:
         if pod["status"]["phase"] == "Failed":
             return pods.explain(self.api, pod)
-        shortfall = proof_pod.shortfall(pods.log(self.api, pod), gpu=subject.gpu, verbs_devices=subject.verbs_devices)
+        shortfall = proof_pod.shortfall(
+            pods.log(self.api, pod), gpus=int(subject.gpu), verbs_devices=subject.verbs_devices
+        )
         return shortfall and f"pod {pods.name(pod)} {shortfall}."
 
     def _has_free_gpu(self, subject: Subject) -> bool:

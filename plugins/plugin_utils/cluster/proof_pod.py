@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Mapping, Sequence
 
 from .api import Object
 
@@ -12,14 +12,16 @@ LABEL = "gpufleet.cluster/proof"
 SCRIPT = "command -v nvidia-smi >/dev/null && nvidia-smi -L; ls /dev/infiniband 2>/dev/null; echo finished"
 
 
-def definition(node: str, image: str, resources: Iterable[str], runtime_class: str | None) -> Object:
+def definition(
+    node: str, image: str, limits: Mapping[str, int], runtime_class: str | None, script: str = SCRIPT
+) -> Object:
     # Through the scheduler, unlike nodeName, so that it cannot take a GPU that was just promised to a job.
     terms = [{"matchFields": [{"key": "metadata.name", "operator": "In", "values": [node]}]}]
     container = {
         "name": "proof",
         "image": image,
-        "command": ["sh", "-c", SCRIPT],
-        "resources": {"limits": dict.fromkeys(resources, "1")},
+        "command": ["sh", "-c", script],
+        "resources": {"limits": dict(limits)},
     }
     return {
         "metadata": {"generateName": "gpufleet-proof-", "labels": {LABEL: "true"}},
@@ -37,11 +39,11 @@ def definition(node: str, image: str, resources: Iterable[str], runtime_class: s
     }
 
 
-def shortfall(output: str, *, gpu: bool, verbs_devices: Sequence[str]) -> str | None:
+def shortfall(output: str, *, gpus: int, verbs_devices: Sequence[str]) -> str | None:
     seen = len(re.findall(r"(?m)^GPU \d+:", output))
     missing = [device for device in verbs_devices if device not in output.split()]
     if "finished" not in output:
         return "gave no output"
-    if seen != int(gpu):
-        return f"asked for {int(gpu)} GPU and saw {seen} ({output.splitlines()[0]})"
+    if seen != gpus:
+        return f"asked for {gpus} GPU{'s' * (gpus != 1)} and saw {seen} ({output.splitlines()[0]})"
     return f"did not get /dev/infiniband/{', '.join(missing)}" if missing else None

@@ -77,12 +77,20 @@ def agents(api: Api) -> list[Agent]:
     ]
 
 
+def is_gpu_plugin(name: str, pod: Mapping[str, Any]) -> bool:
+    """Feature discovery and the MPS daemon run from the plugin's image, but register nothing."""
+    return matches(GPU_PLUGIN, name, pod) and "device-plugins" in json.dumps(pod.get("volumes"))
+
+
+def gpu_plugins(everything: Sequence[Agent]) -> list[Agent]:
+    return [agent for agent in everything if is_gpu_plugin(agent.name, agent.pod)]
+
+
 def find(everything: Sequence[Agent], policies: Sequence[Object], nodes: Sequence[Object]) -> Stacks:
     def named(pattern: str) -> list[Agent]:
         return [agent for agent in everything if matches(pattern, agent.name, agent.pod)]
 
-    # Feature discovery and the MPS daemon run from the plugin's image.
-    plugins = [agent for agent in named(GPU_PLUGIN) if "device-plugins" in json.dumps(agent.pod.get("volumes"))]
+    plugins = gpu_plugins(everything)
     theirs = [agent for agent in plugins if agent.name != LEGACY_PLUGIN]
     gpu = of_plugin(theirs) if theirs else None
     if policies and (dig(policies[0], "spec.devicePlugin.enabled", True) or not gpu):

@@ -47,7 +47,7 @@ def edit(path: str, texts: Mapping[str, str], daemon_version: str | None, wanted
     _enable_cri(chain)
     winner = next((file for file in reversed(chain) if set(file.get(["plugins"], {})) & set(CRI_NAMES)), chain[0])
     version = _config_version(winner, chain)
-    _check_versions(chain, daemon_version)
+    check_versions(chain, daemon_version)
     runtime_plugin, image_plugin, sandbox_key = SCHEMAS[version]
     # Before 2.0 an import replaces a plugin's whole table; since then it merges.
     merges = version >= 3 or versions.within(daemon_version or "1", "2..")
@@ -108,7 +108,7 @@ def _config_version(winner: TomlFile, chain: Sequence[TomlFile]) -> int:
     return int(version)
 
 
-def _check_versions(chain: Sequence[TomlFile], daemon: str | None) -> None:
+def check_versions(chain: Sequence[TomlFile], daemon: str | None) -> None:
     """The mixes that this containerd refuses, or merges wrongly."""
     declared = {file.path: file.get(["version"]) for file in chain if file.get(["version"])}
     root = chain[0].get(["version"], 1)

@@ -91,7 +91,7 @@ def _nvidia(config: Mapping[str, Any], state: str) -> dict[str, Any]:
     return {**settings, "default-runtime": "runc"} if demote else settings
 
 
-def _check_flags(config: Mapping[str, Any], flags: Sequence[str], path: str) -> None:
+def check_flags(config: Mapping[str, Any], flags: Sequence[str], path: str) -> None:
     for flag in flags:
         name = FLAG_KEYS.get(flag, flag.lstrip("-"))
         for key in {name, f"{name}s"} & set(config):
@@ -109,7 +109,7 @@ def edit(path: str, text: str, options: Mapping[str, Any], flags: Sequence[str])
     after = _merge(after, options["settings"])
     if after == before:
         return text, True
-    _check_flags(after, flags, path)
+    check_flags(after, flags, path)
     indent = re.search(r'(?m)^([ \t]+)"', text)
     changed = {key for key in after if after[key] != before.get(key)}
     reloads = changed <= RELOADABLE and set(before) <= set(after)

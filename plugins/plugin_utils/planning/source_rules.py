@@ -9,6 +9,7 @@ from functools import cache
 from ...module_utils import catalog, versions
 from ...module_utils.gpu_models import check_branch
 from ...module_utils.layers.mlnx_ofed import Tarball
+from ...module_utils.survey import Survey
 from ..cluster import addons
 from .fleet import INVENTORY, Findings, Fleet, refusal
 from .stack_choice import Choice
@@ -48,14 +49,17 @@ def driver_images(fleet: Fleet) -> Findings:
             yield INVENTORY, f"the operator's driver needs one system on all gpu_nodes. Choose another {variable}."
 
 
-def live_reloads(fleet: Fleet) -> Findings:
+def reload_hazards(survey: Survey) -> list[str]:
     """The operator's driver container reloads the RDMA stack whenever it starts."""
+    uplinks = [netdev for hca in survey.hcas if hca.role == "management" for netdev in hca.netdevs]
+    users = ", ".join(uplinks + survey.rdma_storage)
+    return [f"the operator would reload the RDMA stack under {users}. Set ofed_source: doca."] * bool(users)
+
+
+def live_reloads(fleet: Fleet) -> Findings:
     for member, survey in fleet.surveyed:
         if member.rdma and member.settings["ofed_source"] == "operator":
-            uplinks = [netdev for hca in survey.hcas if hca.role == "management" for netdev in hca.netdevs]
-            if uplinks or survey.rdma_storage:
-                users = ", ".join(uplinks + survey.rdma_storage)
-                yield member.name, f"the operator would reload the RDMA stack under {users}. Set ofed_source: doca."
+            yield from ((member.name, problem) for problem in reload_hazards(survey))
             if "subnet_managers" in member.groups:
                 yield member.name, "OpenSM would keep the operator from loading its RDMA stack. Set ofed_source: doca."
 

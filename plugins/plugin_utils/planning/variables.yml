@@ -91,6 +91,43 @@ cluster:
     elements: str
     default:
       - ReplicaSet
+  gpufleet_report_folder:
+    description: Where C(doctor) and C(verify) write their reports. By default beside the kubeconfig.
+    type: path
+  gpufleet_verify_cuda_image:
+    description: An image with the CUDA sample C(vectorAdd).
+    type: str
+    default: nvcr.io/nvidia/k8s/cuda-sample:vectoradd-cuda12.5.0-ubuntu22.04
+  gpufleet_verify_rdma_image:
+    description: An image with C(ib_write_bw) and C(prlimit).
+    type: str
+    default: ghcr.io/coreweave/nccl-tests:12.9.1-devel-ubuntu22.04-nccl2.30.4-1-2eedd7c
+  gpufleet_verify_nccl_image:
+    description: An image with PyTorch, NCCL and the verbs libraries.
+    type: str
+    default: nvcr.io/nvidia/pytorch:25.08-py3
+  gpufleet_verify_dcgm_image:
+    description: An image with C(dcgmi).
+    type: str
+    default: nvcr.io/nvidia/cloud-native/dcgm:4.6.0-1-ubuntu24.04
+  gpufleet_verify_dcgm_level:
+    description: The level of DCGM's diagnostic, from 1 to 4; level 3 is a load test. With 0 it does not
+      run.
+    type: int
+    default: 0
+  gpufleet_verify_bandwidth_floor:
+    description: The percentage of a rail's link rate that it must reach.
+    type: int
+    default: 75
+  gpufleet_verify_nccl_floor:
+    description: The percentage of a node's link rates, summed, that the all-reduce's bus bandwidth must
+      reach.
+    type: int
+    default: 50
+  gpufleet_verify_timeout:
+    description: Seconds for each round of Jobs, with the pull of its image.
+    type: int
+    default: 1800
 host:
   gpufleet_node_labels:
     description: The node's labels. Kubespray's C(node_labels) is read too.

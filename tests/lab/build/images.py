@@ -29,16 +29,25 @@ SHELL_IMAGES = [
     "nvidia/mellanox/k8s-rdma-shared-dev-plugin:network-operator-v26.7.1",
     "nvidia/mellanox/sriov-network-device-plugin:network-operator-v26.7.1",
 ]
-KUBE_VIP = SOURCE / "standins/kube_vip.py"
+KUBE_VIP, WORKLOADS = SOURCE / "standins/kube_vip.py", SOURCE / "standins/workloads"
+WORKLOAD_IMAGES = [
+    "coreweave/nccl-tests:12.9.1-devel-ubuntu22.04-nccl2.30.4-1-2eedd7c",
+    "nvidia/cloud-native/dcgm:4.6.0-1-ubuntu24.04",
+    "nvidia/k8s/cuda-sample:vectoradd-cuda12.5.0-ubuntu22.04",
+    "nvidia/pytorch:25.08-py3",
+]
 # CoreDNS 1.8 predates the cache plugin's `disable` option, which kubeadm's Corefile uses.
 COREDNS = "sed '/disable /d' /etc/coredns/Corefile >/dev/shm/Corefile && exec coredns -conf /dev/shm/Corefile"
+PAUSE = '[ "$0" = -v ] || { trap exit TERM; sleep 2147483647 & wait; }'
 # What the official image has built in.
 NGINX = "load_module /lib/stream.so; daemon off; pid /dev/shm/pid; error_log stderr;"
 
 
 def build(debian, programs):
     return cached(
-        "images", [Path(__file__), KUBE_VIP, str(debian), str(programs)], lambda to: _make(to, debian, programs)
+        "images",
+        [Path(__file__), KUBE_VIP, WORKLOADS, str(debian), str(programs)],
+        lambda to: _make(to, debian, programs),
     )
 
 
@@ -55,7 +64,7 @@ def _make(folder, debian, programs):
 
     store.image("etcd:3.5.16-0", [libc, program(debian / "unpacked/etcd-server/usr/bin/etcd")])
     for tag in ("3.10", "3.10.1"):
-        store.image(f"pause:{tag}", [shell], Entrypoint=["sh", "-c", "trap exit TERM; sleep 2147483647 & wait"])
+        store.image(f"pause:{tag}", [shell], Entrypoint=["sh", "-c", PAUSE])
     for tag in ("v1.12.0", "v1.12.1"):
         store.image(f"coredns/coredns:{tag}", [shell, program(binaries / "coredns")], Entrypoint=["sh", "-c", COREDNS])
 
@@ -92,6 +101,9 @@ def _make(folder, debian, programs):
     )
     for name in SHELL_IMAGES:
         store.image(name, [shell])
+    workloads = store.layer({f"usr/bin/{path.name}": path for path in WORKLOADS.iterdir()})
+    for name in WORKLOAD_IMAGES:
+        store.image(name, [shell, workloads], "NVIDIA_VISIBLE_DEVICES=all")
     for name, driver in {"cuda:12.4.1-base-ubuntu22.04": 470, "k8s/cuda-sample:vectoradd-cuda10.2": 396}.items():
         store.image(f"nvidia/{name}", [shell], "NVIDIA_VISIBLE_DEVICES=all", f"NVIDIA_REQUIRE_CUDA=driver>={driver}")
     # The stand-in toolkit mounts the host for an image with LAB_HOST, since this pod's spec is not the lab's.

@@ -6,7 +6,7 @@ import re
 import sys
 from pathlib import Path
 
-from device_plugin import device_spec, offer, serve
+from device_plugin import device_spec, field, offer, serve
 
 
 def describe(device):
@@ -38,7 +38,8 @@ for pool in json.loads(os.environ["CONFIG"])["configList"]:
         if all(value in selectors[key] for key, value in describe(device).items() if selectors.get(key))
         for path in nodes(device)
     }
-    response = b"".join(map(device_spec, sorted(paths)))
+    # The stand-in benchmarks learn there what the fabric is like.
+    response = b"".join(map(device_spec, sorted(paths))) + field(2, field(1, "/lab") + field(2, "/etc/lab"))
     shares = [str(number) for number in range(pool["rdmaHcaMax"] if paths else 0)]
     offer(f"{pool.get('resourcePrefix', 'rdma')}/{pool['resourceName']}", shares, lambda _ids, all_=response: all_)
 serve()

@@ -29,6 +29,10 @@ def render(profile, modules, sys):
         folder = sys / "devices" / f"pci{hops[0][:7]}" / Path(*hops)
         _files(folder, numa_node=device["numa"], **{key: "0x" + device[key] for key in ("vendor", "device", "class")})
         _link(sys / "bus/pci/devices" / hops[-1], folder)
+        _files(folder.parent, max_link_width=16)
+        _files(folder, max_link_width=16, current_link_width=device.get("width", 16))
+        # The first extended capability is ACS, with its control word in the seventh byte.
+        (folder.parent / "config").write_bytes(bytes(256) + bytes([13, 0, 1, 0, 31, 0, device.get("acs", 0), 0]))
         if device["vendor"] == "15b3" and "mlx5_core" in modules:
             _link(folder / "driver", sys / "module/mlx5_core")
             _netdev(sys, folder, device, modules)
@@ -52,7 +56,8 @@ def _netdev(sys, folder, device, modules):
 
 def _rdma(sys, folder, device, number, modules):
     hca = folder / "infiniband" / device["rdma"]
-    _files(hca, fw_ver="28.39.1002")
+    _files(hca, fw_ver=device.get("firmware", "28.39.1002"), node_guid=device.get("guid", "0200:0000:0000:0001"))
+    _files(hca / "ports/1/counters", link_downed=device.get("link_downed", 0))
     _files(
         hca / "ports/1",
         link_layer=device["link_layer"],

@@ -118,7 +118,7 @@ def test_taints_converge_spare_those_of_others_and_evict_only_when_allowed(first
     ],
 )
 def test_the_proof_pod_must_see_one_gpu_and_every_rail(output, complaint):
-    found = proof_pod.shortfall(output, gpu=True, verbs_devices=["uverbs1"])
+    found = proof_pod.shortfall(output, gpus=1, verbs_devices=["uverbs1"])
     assert complaint in found if complaint else found is None
 
 
