@@ -56,7 +56,7 @@ dist: setup
 	ansible-galaxy collection build --force --output-path build
 
 reference: setup
-	python tools/reference.py >docs/reference.md
+	python -m tools.reference >docs/reference.md
 
 lab-shell: setup
 	$(LAB) run bash

@@ -10,6 +10,8 @@ from typing import Any
 
 import yaml
 
+from plugins.plugin_utils.diagnosis import cluster_rules, doctor
+
 ROOT = Path(__file__).parents[1]
 INTERNAL = "The playbooks' own step"
 
@@ -32,6 +34,14 @@ def table(options: Mapping[str, Any]) -> str:
     return "\n".join(rows)
 
 
+def checks() -> str:
+    rules = sorted(doctor.RULES, key=lambda rule: list(doctor.BY_LAYER).index(rule.layer))
+    found: list[tuple[str, Any, str]] = [(rule.layer, rule.test, rule.severity) for rule in rules]
+    found += [("cluster", test, severity) for test, severity in cluster_rules.CHECKS.items()]
+    rows = [f"| {layer} | `{test.__name__}` | {severity} | {test.__doc__} |" for layer, test, severity in found]
+    return "\n".join(["| Layer | Check | Severity | Finds |", "|---|---|---|---|", *rows])
+
+
 def sections() -> Iterator[str]:
     yield "# Reference\n\n`make reference` generates this page."
     shared = yaml.safe_load((ROOT / "plugins/plugin_utils/planning/variables.yml").read_text())
@@ -42,6 +52,7 @@ def sections() -> Iterator[str]:
     )
     yield table(shared["cluster"])
     yield f"## Variables of a host or group\n\n{table(shared['host'])}"
+    yield f"## The doctor's checks\n\n{checks()}"
     for path in sorted(ROOT.glob("roles/*/meta/argument_specs.yml")):
         yield f"## Role {path.parents[1].name}"
         for name, entry in yaml.safe_load(path.read_text())["argument_specs"].items():

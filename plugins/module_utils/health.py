@@ -78,9 +78,11 @@ def port_faults(hca: Hca) -> list[str]:
     faults = []
     for port in hca.ports:
         place = f"{hca.name} port {port.number} ({hca.pci_address})"
+        if port.state == "active":
+            continue
         if port.physical_state == "LinkUp" and hca.link_layer == "infiniband" and not port.has_subnet_manager:
             faults.append(f"{place} has a link but no subnet manager. Start one on the switch or on a host.")
-        elif port.state != "active":
+        else:
             faults.append(
                 f"{place} is {port.state} ({port.physical_state}). Check its cable and switch port, or, if it "
                 f'is not for compute, set gpufleet_hca_roles: {{"{hca.pci_address}": storage}}.'

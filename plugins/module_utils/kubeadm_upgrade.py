@@ -35,6 +35,10 @@ def plan(host: Host, packages: Callable[[], Packages], wanted: PackageSet) -> Pl
         host.write(restart.note, "")
         install(list(wanted.pinned))
         restart.run()
+        address = static_pods.flag(host, "kube-apiserver", "advertise-address")
+        if address:
+            # A new kubelet may start the control plane's pods afresh.
+            static_pods.await_restart(host, address, {"kube-apiserver": None})
         host.remove(restart.note)
 
     return Plan([Step(f"upgrade Kubernetes from {installed} to {target}", apply, Disturbs.RESTART)], version=target)

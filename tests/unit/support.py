@@ -1,5 +1,6 @@
 """A host in a folder, with scripted commands."""
 
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -55,3 +56,22 @@ def run_module(module, arguments, *options):
         text=True,
         check=False,
     )
+
+
+def real_h100(samples, root):
+    """The host of a real lspci capture, and its entries by address."""
+    entries = (samples / "topology/lspci-vvv-h100-8gpu-8cx7.txt").read_text().split("\n\n")
+    bridges = {found[1]: entry[:7] for entry in entries if (found := re.search(r"secondary=(\w\w)", entry))}
+    models = {"Device 2330": "10de 2330 030200", "ConnectX-7": "15b3 1021 020000", "ConnectX-6": "15b3 101d 020000"}
+    devices = []
+    for number, entry in enumerate(entries):
+        for ids in (ids for name, ids in models.items() if name in entry.partition("\n")[0]):
+            path = [entry[:7]]
+            while path[0][:2] in bridges:
+                path.insert(0, bridges[path[0][:2]])
+            port = {"rdma": f"mlx5_{number}", "netdev": f"eth{number}", "link_layer": "Ethernet", "rate": "400 Gb/sec"}
+            devices.append(
+                {**dict(zip(("vendor", "device", "class"), ids.split())), "path": " ".join(path), "numa": 0, **port}
+            )
+    profile = {"management": {"interface": "eno1", "members": []}, "devices": devices}
+    return with_hardware(root, profile), {entry[:7]: entry for entry in entries}

@@ -27,6 +27,6 @@ def test_each_variable_reaches_a_module_under_the_name_that_preflight_uses(role)
 
 def test_the_reference_is_current():
     made = subprocess.run(
-        [sys.executable, "tools/reference.py"], cwd=CHECKOUT, capture_output=True, text=True, check=True
+        [sys.executable, "-m", "tools.reference"], cwd=CHECKOUT, capture_output=True, text=True, check=True
     )
     assert made.stdout == (CHECKOUT / "docs/reference.md").read_text(), "run `make reference`"

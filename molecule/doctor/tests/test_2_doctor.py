@@ -73,7 +73,9 @@ ROUNDS = {
     "hardware": {
         ("gpu-1", "pci", "gpus_present"): lambda: wired("gpu-1", {0: None}),
         ("gpu-1", "odd node", "GPU count"): None,
-        ("gpu-2", "pci", "access_control"): lambda: wired("gpu-2", {0: {"acs": 29}, 3: {"sm_lid": "0x0"}}),
+        ("gpu-2", "pci", "access_control"): lambda: wired(
+            "gpu-2", {0: {"acs": 29}, 3: {"state": "2: INIT", "sm_lid": "0x0"}}
+        ),
         ("gpu-2", "ports", "ports_active"): None,
         ("gpu-3", "pci", "pcie_links"): lambda: wired(
             "gpu-3", {2: {"width": 4}, 1: {"firmware": "1", "link_downed": 40}}
@@ -151,11 +153,11 @@ def test_drift_and_a_pod_that_can_never_run_are_warnings():
     pod = workloads.template("typo")["spec"]
     pod["containers"][0]["resources"] = {"limits": {"rdma/hca": 1}}
     workloads.create("v1", "Pod", "typo", pod)
-    result, findings = doctor("--limit=gpu-1", variables={"nvidia_driver_version": "580"})
+    result, findings = doctor("--limit=gpu-3", variables={"nvidia_driver_version": "580"})
     lab.kubectl("delete", "pod/typo")
     result.succeeded()
     assert named(findings) == {
-        ("gpu-1", "drift", "nvidia_driver_version"),
+        ("gpu-3", "drift", "nvidia_driver_version"),
         ("cluster", "cluster", "unschedulable_pods"),
     }
 

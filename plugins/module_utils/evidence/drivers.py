@@ -49,6 +49,11 @@ def gpu(host: Host, survey: Survey) -> dict[str, Any]:
     }
 
 
+def _count(host: Host, counter: str) -> int:
+    text = host.peek(f"/sys/class/infiniband/{counter}")
+    return int(text) if text.isdigit() else 0
+
+
 def rdma(host: Host, survey: Survey) -> dict[str, Any]:
     if not survey.hcas:
         return {}
@@ -59,9 +64,7 @@ def rdma(host: Host, survey: Survey) -> dict[str, Any]:
         "devices": [os.path.basename(path) for path in host.glob("/dev/infiniband/*")],
         "exclusive": "netns exclusive" in host.ask("rdma", "system", "show"),
         "unbuilt_kernels": [one for one in following if is_vendors and not ofed.has_vendor_modules(host, one)],
-        "link_downs": {
-            hca.name: host.peek(f"/sys/class/infiniband/{hca.name}/ports/1/counters/link_downed") for hca in rails
-        },
+        "link_downs": {hca.name: _count(host, f"{hca.name}/ports/1/counters/link_downed") for hca in rails},
         "guids": {hca.name: host.peek(f"/sys/class/infiniband/{hca.name}/node_guid") for hca in rails},
         "answers_any_arp": all(
             host.peek(f"/proc/sys/net/ipv4/conf/{name}/arp_ignore") in ("", "0")

@@ -63,7 +63,9 @@ class Api:
     def request(self, method: str, path: str, body: Any = None, content: str = "json", **query: str) -> bytes:
         headers = {"Content-Type": f"application/{content}", "Accept": "application/json, */*"}
         headers.update({entry["key"]: entry["value"] for entry in self.settings.auth_settings().values()})
-        retries = urllib3.Retry(self.retries, backoff_factor=0.3, status_forcelist=[429, 503], raise_on_status=False)
+        # An API server that has just started forbids everything, until it has read the roles.
+        passing = [429, 503, *[403, 500] * (self.retries == PATIENT_RETRIES)]
+        retries = urllib3.Retry(self.retries, backoff_factor=0.3, status_forcelist=passing, raise_on_status=False)
         try:
             response = self._pool.request(
                 method,

@@ -15,7 +15,7 @@ ROLES = ("nvidia_driver", "nvidia_container_toolkit", "ofed", "containerd", "doc
 def _tally(values: Iterable[object]) -> str:
     counts = Counter(f"{value:g}" if isinstance(value, float) else str(value) for value in values if value)
     return (
-        ", ".join(f"{count} x {value}" if len(counts) > 1 else value for value, count in sorted(counts.items()))
+        ", ".join(f"{value} on {count}" if len(counts) > 1 else value for value, count in sorted(counts.items()))
         or "none"
     )
 

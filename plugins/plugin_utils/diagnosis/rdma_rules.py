@@ -12,7 +12,7 @@ from ..upgrading import gates
 from .case import Case
 from .rules import WARNING, Texts, rule
 
-FLAPS = 10
+FLAPS = 3
 
 
 @rule("hca")
@@ -96,12 +96,12 @@ def link_rates(case: Case) -> Texts:
 
 @rule("ports", WARNING)
 def link_flaps(case: Case) -> Texts:
-    """A link has gone down ten times or more since its counters were cleared."""
+    """A link has gone down three times or more since the last report, within one boot."""
+    earlier = case["baseline.link_downs"] if case["baseline.boot_id"] == case.survey.boot_id else {}
     for name, count in case["rdma.link_downs"].items():
-        if count.isdigit() and int(count) >= FLAPS:
+        if count - earlier.get(name, count) >= FLAPS:
             yield (
-                f"the link of {name} has gone down {count} times. "
-                "Replace its cable, and clear the count with `perfquery -R`."
+                f"the link of {name} went down {count - earlier[name]} times since the last report. Replace its cable."
             )
 
 

@@ -63,7 +63,12 @@ class Report:
             {"hca": clean(hca.name or ""), "rate_gbps": hca.rate_gbps, "measured_gbps": None}
             for hca in case.survey.compute_hcas
         ]
-        self.nodes[case.host] = {"layers": states, "devices": devices, "rails": rails if case.rdma else []}
+        self.nodes[case.host] = {
+            "layers": states,
+            "devices": devices,
+            "rails": rails if case.rdma else [],
+            "baseline": {"boot_id": case.survey.boot_id, "link_downs": case["rdma.link_downs"] or {}},
+        }
 
     @property
     def faults(self) -> int:
@@ -129,7 +134,9 @@ class Report:
             report=self,
             hosts=hosts,
             layers=[layer for layer in self.layers if layer in used],
-            pictures=[(names, _switches(self.nodes[names[0]]["devices"])) for names in pictures.values()],
+            pictures=[
+                (names, _switches(self.nodes[names[0]]["devices"])) for names in sorted(pictures.values(), key=len)
+            ],
             fastest=max((rail["rate_gbps"] or 0 for node in self.nodes.values() for rail in node["rails"]), default=0),
         )
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ...module_utils.errors import Refusal
 from .case import Case
@@ -79,14 +79,16 @@ def _chains(case: Case) -> Iterator[list[str]]:
 def walk(case: Case, by_layer: dict[str, list[Rule]]) -> tuple[dict[str, str], list[Finding]]:
     """Each layer's state, and the findings. What lies behind a fault is not checked: it would only show symptoms."""
     found: dict[str, list[Finding]] = {}
-    states: dict[str, str] = {}
-    for chain in _chains(case):
-        is_broken = False
-        for layer in chain:
-            if not is_broken and layer not in states and (case.node or layer not in NEED_CLUSTER):
-                found[layer] = _examine(case, by_layer[layer])
-                states[layer] = found[layer][-1].severity if found[layer] else "ok"
-            is_broken = states.setdefault(layer, "not checked") not in ("ok", WARNING)
+    chains = list(_chains(case))
+    for chain in chains:
+        for layer in (layer for layer in chain if case.node or layer not in NEED_CLUSTER):
+            if layer not in found:
+                # The GPU chain comes first, so a shared layer that it has not reached lies behind one of its faults.
+                found[layer] = _examine(case if chain is chains[0] else replace(case, gpu=False), by_layer[layer])
+            if any(one.severity == FAULT for one in found[layer]):
+                break
+    states = {layer: "not checked" for chain in chains for layer in chain}
+    states.update({layer: findings[0].severity if findings else "ok" for layer, findings in found.items()})
     return states, [finding for findings in found.values() for finding in findings]
 
 

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import json
 import os
+from contextlib import suppress
 from typing import Any
 
 from ansible.errors import AnsibleConnectionFailure
@@ -14,6 +16,7 @@ from .. import report as text
 from ..action import Action
 from ..cluster import kubeconfig
 from ..cluster.api import Api
+from ..data import dig
 from ..planning import inventory, selection
 from ..rke.session import Session
 from . import evidence
@@ -71,8 +74,14 @@ class Visit:
     def cases(self) -> list[Case]:
         """A host in none of our groups is taken for what its hardware says."""
         nodes, found = selection.match(self.members, self.cluster.nodes if self.cluster else []), []
+        last = None
+        with suppress(ValueError):
+            last = json.loads(Host().peek(f"{self._stem('doctor')}.json"))
         for member in self.members:
-            survey, facts = member.survey or Survey(), {"pcie": {}, **self.facts[member.name]}
+            survey, facts = (
+                member.survey or Survey(),
+                {"pcie": {}, **self.facts[member.name], "baseline": dig(last, ["nodes", member.name, "baseline"])},
+            )
             gpu, rdma = member.gpu, member.rdma
             if not member.groups:
                 beside = {gpu.nearest_hca for gpu in survey.gpus} - {None}
@@ -86,6 +95,11 @@ class Visit:
             )
         return found
 
+    def _stem(self, kind: str) -> str:
+        if self.settings["gpufleet_report_folder"]:
+            return os.path.join(os.path.abspath(self.settings["gpufleet_report_folder"]), kind)
+        return f"{os.path.splitext(kubeconfig.default_path(self.source))[0]}.{kind}"
+
     def hand_over(self, report: Report) -> dict[str, Any]:
         report.findings += self.findings
         if not self.cluster and not self.findings and any(one.survey and one.survey.membership for one in self.members):
@@ -93,9 +107,7 @@ class Visit:
         problems = {member.name: member.settings.problems for member in self.members}
         report.notes += text.by_cause(problems)
         report.finish()
-        stem = f"{os.path.splitext(kubeconfig.default_path(self.source))[0]}.{report.kind}"
-        if self.settings["gpufleet_report_folder"]:
-            stem = os.path.join(os.path.abspath(self.settings["gpufleet_report_folder"]), report.kind)
+        stem = self._stem(report.kind)
         kubeconfig.make_folder(stem)
         for ending, content in {"json": report.json(), "xml": report.junit(), "html": report.html()}.items():
             Host().write(f"{stem}.{ending}", content)

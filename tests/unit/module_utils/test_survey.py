@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from plugins.module_utils import health, nvidia_smi
 from plugins.module_utils.survey import Survey
 from tests.lab import profiles
-from tests.unit.support import RDMA_MODULES, FakeHost, run_module, surveyed, with_hardware
+from tests.unit.support import FakeHost, real_h100, run_module, surveyed, with_hardware
 
 RAILS = [f"mlx5_{number}" for number in (0, 1, 4, 5, 6, 7, 8, 9)]
 
@@ -150,21 +150,7 @@ def test_the_real_h100_capture_has_eight_rails(samples, tmp_path):
 
 
 def test_the_real_roce_server_has_its_connectx_7s_as_rails(samples, tmp_path):
-    entries = (samples / "topology/lspci-vvv-h100-8gpu-8cx7.txt").read_text().split("\n\n")
-    bridges = {found[1]: entry[:7] for entry in entries if (found := re.search(r"secondary=(\w\w)", entry))}
-    models = {"Device 2330": "10de 2330 030200", "ConnectX-7": "15b3 1021 020000", "ConnectX-6": "15b3 101d 020000"}
-    devices = []
-    for number, entry in enumerate(entries):
-        for ids in (ids for name, ids in models.items() if name in entry.partition("\n")[0]):
-            path = [entry[:7]]
-            while path[0][:2] in bridges:
-                path.insert(0, bridges[path[0][:2]])
-            port = {"rdma": f"mlx5_{number}", "netdev": f"eth{number}", "link_layer": "Ethernet", "rate": "400 Gb/sec"}
-            devices.append(
-                {**dict(zip(("vendor", "device", "class"), ids.split())), "path": " ".join(path), "numa": 0, **port}
-            )
-    profile = {"management": {"interface": "eno1", "members": []}, "devices": devices}
-    found = surveyed(with_hardware(tmp_path, profile, RDMA_MODULES))
+    found = surveyed(real_h100(samples, tmp_path)[0])
     assert [hca.device_id for hca in found.compute_hcas] == ["1021"] * 8
     assert len({gpu.nearest_hca for gpu in found.gpus} - {None}) == 8
 

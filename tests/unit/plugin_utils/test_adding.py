@@ -130,7 +130,7 @@ def test_only_an_addon_that_this_playbook_installed_is_kept_up(plan):
         ({"version": "1.17.6", "kind": "rke", "rdma": True}, "no RDMA device plugin"),
         ({"version": "1.17.6", "kind": "rke", "device_plugin_feature_discovery": True}, "needs Kubernetes 1.24"),
         ({"version": "1.22.4"}, "Upgrade it to 1.24"),
-        ({"kubeadm_version": "1.36"}, "the cluster runs Kubernetes 1.34.3"),
+        ({"kubeadm_version": "1.36"}, "only the tool that built it"),
         (
             {"policy": {"toolkit": {"enabled": False}}, "has": {"nvidia_driver": "440.1"}},
             "too old for the GPU Operator",
