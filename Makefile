@@ -1,6 +1,6 @@
 PYTHON ?= python3
 NEWEST_PYTHON ?= 3.13
-HOSTS ?= 4 16
+HOSTS ?= 4 32
 VENV := $(CURDIR)/.venv
 export PATH := $(VENV)/bin:$(PATH)
 LAB := $(VENV)/bin/python -m tests.lab

@@ -13,8 +13,10 @@ build_ignore:
   - add-gpu-node.yml
   - ansible.cfg
   - build
+  - CONTRIBUTING.md
   - Makefile
   - molecule
+  - "*/__pycache__"
   - pyproject.toml
   - requirements
   - site.yml

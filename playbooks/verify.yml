@@ -1,20 +1,6 @@
 ---
-- name: Check that there is something to do
-  ansible.builtin.import_playbook: plays/any_host.yml
-
 - name: Verify the fleet
-  hosts: all
-  become: true
-  gather_facts: false
-  strategy: linear
-  tasks:
-    - name: Gather the evidence
-      ansible.builtin.import_tasks: plays/tasks/evidence.yml
-
-    - name: Run the workloads and write the report
-      gpufleet.cluster.fleet_verify:
-        dry: "{{ ansible_check_mode }}"
-      delegate_to: "{{ rke_host | default('localhost') }}"
-      become: false
-      check_mode: true
-      run_once: true
+  ansible.builtin.import_playbook: plays/verify.yml
+  vars:
+    _gpufleet_goal: verify
+    ansible_pipelining: "{{ hostvars[inventory_hostname].ansible_pipelining | default(true) }}"

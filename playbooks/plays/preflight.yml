@@ -1,25 +1,6 @@
 ---
-- name: Check that there is something to do
-  hosts: localhost
-  gather_facts: false
-  vars:
-    _needs: {site: [kube_control_plane], add: [gpu_nodes, rdma_nodes], upgrade: [kube_control_plane, gpu_nodes, rdma_nodes]}
-    _hosts: "{{ _needs[_gpufleet_goal] | select('in', groups) | map('extract', groups) | flatten }}"
-    _first: "{{ (_hosts + groups.gpu_nodes | default([])) | first | default('localhost') }}"
-    _distribution: "{{ hostvars[_first].gpufleet_distribution | default('kubeadm') }}"
-  tasks:
-    - name: Refuse to build another kind of cluster
-      ansible.builtin.fail:
-        msg: >-
-          gpufleet_distribution is {{ _distribution }}, and site builds only kubeadm clusters.
-          {{ 'RKE v1 has reached its end of life.' if _distribution == 'rke' else '' }}
-          To add a host to a cluster that exists, run add_gpu_node.
-      when: _gpufleet_goal == 'site' and _distribution in ['rke', 'rke2']
-
-    - name: Refuse an inventory in which no play would find a host
-      ansible.builtin.fail:
-        msg: The inventory has no host in {{ _needs[_gpufleet_goal] | join(' or ') }}. Check -i and the groups' names.
-      when: _hosts | length == 0
+- name: Start
+  ansible.builtin.import_playbook: start.yml
 
 - name: Survey and preflight
   # As a pattern, because a plain list warns of each group that the inventory leaves out.

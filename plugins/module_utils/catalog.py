@@ -184,6 +184,12 @@ PAUSE_TAGS = {
     "1.36..": "3.10.2",
 }
 
+# The series of kubeadm's own images, whose patch versions change between Kubernetes' patch releases.
+ETCD_SERIES = {"..1.33": "3.5", "1.34..1.36": "3.6", "1.37..": "3"}
+COREDNS_SERIES = {"..1.32": "v1.11", "1.33..1.34": "v1.12", "1.35": "v1.13", "1.36": "v1.14", "1.37..": "v1"}
+# Calico's operator pulls these, and its chart does not name them.
+CALICO_IMAGES = ("node", "cni", "typha", "kube-controllers", "pod2daemon-flexvol")
+
 # By Network Operator release: the tag of its driver image.
 DOCA_DRIVER_TAGS = {
     "26.4.1": "doca3.4.1-26.04-1.1.0.0-1",

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
@@ -13,6 +14,8 @@ from .steps import Disturbs, Step
 
 MARK = "# gpufleet.cluster"
 HEADER = "# Written by gpufleet.cluster, which undoes changes to this file.\n"
+# A file that gains one is closed to other users.
+LOGIN = r'(?m)^\s*(password *=|"auth":)'
 
 
 @dataclass(frozen=True)
@@ -101,6 +104,9 @@ def replace(
         backup = host.back_up(edit.path)
         if then:
             host.write(then.note, "")
+        if re.search(LOGIN, edit.text) and not re.search(LOGIN, before or ""):
+            host.write(edit.path, before or "", 0o600)
+            host.path(edit.path).chmod(0o600)
         host.write(edit.path, edit.text)
         if then:
             _follow_or_restore(host, then, edit.path, backup)

@@ -28,6 +28,19 @@ LAYER_OPTIONS: dict[str, dict[str, Any]] = {
     "vault_repository": {"type": "str", "default": catalog.CENTOS_VAULT},
     "disturb": {"type": "bool", "default": False},
 }
+REGISTRY_OPTIONS: dict[str, dict[str, Any]] = {
+    "registries": {
+        "type": "list",
+        "elements": "dict",
+        "default": [],
+        "options": {
+            "name": {"type": "str", "required": True},
+            "ca": {"type": "str"},
+            "username": {"type": "str"},
+            "password": {"type": "str", "no_log": True},
+        },
+    }
+}
 ALL_LAYERS_OPTIONS: dict[str, dict[str, Any]] = {
     "layers": {"type": "dict", "required": True},
     "configs": {"type": "dict", "default": {}},

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from . import catalog
 from .errors import Refusal
@@ -52,12 +52,21 @@ def within(version: str, span: str) -> bool:
     return mine[: len(least)] >= least[: len(mine)] and mine[: len(most)] <= most[: len(mine)]
 
 
+def look_up(by_span: Mapping[str, str], version: str) -> str:
+    return next(value for span, value in by_span.items() if within(version, span))
+
+
 def is_legacy_driver(version: str | None) -> bool:
     return version is not None and within(version, catalog.LEGACY_DRIVERS)
 
 
 def series(version: str, parts: int = 2) -> str:
     return ".".join(upstream(version).split(".")[:parts])
+
+
+def padded(version: str) -> str:
+    """With three numbers, as the name of a DOCA release's repository has."""
+    return ".".join(map(str, (*numbers(version), 0, 0)[:3]))
 
 
 def choose(wanted: str | None, installed: str | None, peers: Sequence[str], default: str | None) -> str | None:

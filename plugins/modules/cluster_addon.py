@@ -114,6 +114,12 @@ options:
     description: Seconds for Helm, and for a new version to come up.
     type: int
     default: 600
+  registries:
+    description: Private registries, each with its C(name), and any of C(ca) as PEM text, C(username) and
+      C(password).
+    type: list
+    elements: dict
+    default: []
 """
 
 EXAMPLES = r"""

@@ -9,7 +9,7 @@ module: containerd
 short_description: Install containerd
 description: Installs and holds containerd, and gives its unit the memory limit and the proxy.
 author: The gpufleet.cluster maintainers (!UNKNOWN)
-extends_documentation_fragment: [gpufleet.cluster.layer]
+extends_documentation_fragment: [gpufleet.cluster.layer, gpufleet.cluster.registries]
 options:
   source:
     description: Docker's repository, the system's own package, or whatever the host has.
@@ -55,11 +55,12 @@ from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils.layers.base import run_layer
 from ..module_utils.layers.runtimes import Containerd
-from ..module_utils.module import LAYER_OPTIONS
+from ..module_utils.module import LAYER_OPTIONS, REGISTRY_OPTIONS
 
 
 def main() -> None:
     options = {
+        **REGISTRY_OPTIONS,
         **LAYER_OPTIONS,
         "source": {"type": "str", "choices": ["docker", "distro", "preinstalled"], "default": "docker"},
         "unlimited_locked_memory": {"type": "bool", "default": False},

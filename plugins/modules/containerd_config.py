@@ -46,6 +46,12 @@ options:
     description: Whether a host that is in a cluster may be disturbed. Drain it first.
     type: bool
     default: false
+  registries:
+    description: Private registries, each with its C(name), and any of C(ca) as PEM text, C(username) and
+      C(password).
+    type: list
+    elements: dict
+    default: []
 """
 
 EXAMPLES = r"""

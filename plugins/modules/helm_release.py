@@ -61,6 +61,12 @@ options:
     description: Where Helm is fetched from if the controller has none.
     type: str
     default: https://get.helm.sh
+  registries:
+    description: Private registries, each with its C(name), and any of C(ca) as PEM text, C(username) and
+      C(password).
+    type: list
+    elements: dict
+    default: []
 """
 
 EXAMPLES = r"""

@@ -47,6 +47,11 @@ options:
     type: list
     elements: dict
     default: []
+  pull_secrets:
+    description: The names of the images' pull secrets.
+    type: list
+    elements: str
+    default: []
 """
 
 EXAMPLES = r"""

@@ -11,7 +11,7 @@ description:
   - It is configured, and not started.
   - The playbooks' own step; its options may change.
 author: The gpufleet.cluster maintainers (!UNKNOWN)
-extends_documentation_fragment: [gpufleet.cluster.node]
+extends_documentation_fragment: [gpufleet.cluster.node, gpufleet.cluster.registries]
 options:
   release:
     description: The release, such as C(v1.34.3+rke2r1). The playbooks use the servers'.
@@ -58,11 +58,12 @@ EXAMPLES = r"""
 """
 
 from ..module_utils.layers.rke2_host import Rke2Host
-from ..module_utils.module import LAYER_OPTIONS, NODE_OPTIONS, DiscreetModule, build, run_plan
+from ..module_utils.module import LAYER_OPTIONS, NODE_OPTIONS, REGISTRY_OPTIONS, DiscreetModule, build, run_plan
 
 
 def main() -> None:
     options = {
+        **REGISTRY_OPTIONS,
         **NODE_OPTIONS,
         **{name: LAYER_OPTIONS[name] for name in ("proxy", "no_proxy")},
         "release": {"type": "str", "default": ""},

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import importlib.util
+import shlex
+import sys
 from abc import abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -14,6 +16,7 @@ from ansible.plugins.action import ActionBase
 
 from ..module_utils import redact
 from ..module_utils.errors import Refusal
+from .cluster import tunnel
 from .data import load_yaml, plain
 
 COLLECTION = "gpufleet.cluster"
@@ -24,6 +27,14 @@ def documented_options(name: str) -> dict[str, Any]:
     source = (Path(__file__).parents[1] / "modules" / f"{name}.py").read_text()
     options = load_yaml(source.split('DOCUMENTATION = r"""')[1].split('"""')[0]).get("options", {})
     return {key: {k: v for k, v in option.items() if k != "description"} for key, option in options.items()}
+
+
+def require_libraries(names: Sequence[str]) -> None:
+    missing = [name for name in names if not importlib.util.find_spec(name)]
+    if missing:
+        raise Refusal(
+            f"The controller lacks libraries. Run: {shlex.join([sys.executable, '-m', 'pip', 'install', *missing])}"
+        )
 
 
 def done(steps: Sequence[str], *diffs: Mapping[str, str]) -> dict[str, Any]:
@@ -41,13 +52,17 @@ class Action(ActionBase):
     def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
         super().run(tmp, task_vars)
         try:
-            missing = " ".join(name for name in self.libraries if not importlib.util.find_spec(name))
-            if missing:
-                raise Refusal(f"The controller's Python lacks libraries. Run: python3 -m pip install {missing}")
+            require_libraries(self.libraries)
             spec = documented_options(type(self).__module__.rpartition(".")[2])
             checked = ArgumentSpecValidator(spec).validate(plain(self._task.args, "The task's options"))
             if checked.error_messages:
                 raise Refusal("\n".join(checked.error_messages))
+            if (
+                "kubernetes" in self.libraries
+                and task_vars
+                and task_vars["inventory_hostname"] in task_vars["hostvars"]
+            ):
+                tunnel.use(task_vars["hostvars"], task_vars["inventory_hostname"])
             return self.perform(checked.validated_parameters, task_vars or {})
         except Refusal as refusal:
             return {"failed": True, "msg": redact.urls(str(refusal))}

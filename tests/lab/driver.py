@@ -72,14 +72,16 @@ def _scratch(content):
     return file.name
 
 
-def start(*arguments, playbook="site.yml", inventory=None, variables=None, helm="main", base=INVENTORY):
+def start(
+    *arguments, playbook="site.yml", inventory=None, variables=None, helm="main", base=INVENTORY, folder=CHECKOUT
+):
     """`inventory` is laid over `base`, and `variables` are extra variables."""
     command = ["ansible-playbook", "-i", base, playbook, *arguments]
     command += ["-i", _scratch(inventory)] if inventory else []
     command += ["-e", f"@{_scratch(variables)}"] if variables else []
     return subprocess.Popen(
         command,
-        cwd=CHECKOUT,
+        cwd=folder,
         env=site.environment(helm),
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,

@@ -76,18 +76,16 @@ def _start_mirrors(artifacts):
         (served / path.name).symlink_to(path)
     (served / "charts").symlink_to(artifacts.charts)
     _start("mirror", sys.executable, "-m", "tests.lab.mirror", served)
-    settings = {
-        "version": 0.1,
-        "log": {"level": "error"},
-        "storage": {"filesystem": {"rootdirectory": str(artifacts.images)}},
-        "http": {"addr": f"{GATEWAY}:5000"},
-    }
-    write(STATE / "registry.yml", yaml.safe_dump(settings))
+    start_registry("registry", artifacts.images, {"addr": f"{GATEWAY}:5000"})
+
+
+def start_registry(name, images, http, **more):
+    settings = {"version": 0.1, "log": {"level": "error"}, "storage": {"filesystem": {"rootdirectory": str(images)}}}
+    write(STATE / f"{name}.yml", yaml.safe_dump({**settings, "http": http, **more}))
     # Debian 13's build, so it runs on Debian 13's libraries.
-    libraries = artifacts.root / "usr/lib/x86_64-linux-gnu"
-    registry = artifacts.root.parent / "unpacked/docker-registry/usr/bin/docker-registry"
+    libraries = (STATE / "unpacked").resolve().parent / "root/usr/lib/x86_64-linux-gnu"
     loader = (libraries / "ld-linux-x86-64.so.2", "--library-path", libraries)
-    _start("registry", *loader, registry, "serve", STATE / "registry.yml")
+    _start(name, *loader, STATE / "unpacked/docker-registry/usr/bin/docker-registry", "serve", STATE / f"{name}.yml")
 
 
 def _set_up_ssh():

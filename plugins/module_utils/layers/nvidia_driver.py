@@ -12,6 +12,7 @@ from ..host import Host
 from ..packages import Packages, PackageSet
 from ..steps import Disturbs, Plan, Step
 from ..survey import FABRIC_MANAGER, Survey
+from ..systems import System
 from .base import Layer
 
 MODULES = ["nvidia", "nvidia_uvm"]
@@ -151,8 +152,7 @@ class NvidiaDriver(Layer):
             theirs = [name for name in packages.installed if name.startswith("nvidia-fabric")]
             if packages.has(theirs, choice.version):
                 return []
-        by_branch = self.source == "distro" or versions.within(branch, catalog.FABRIC_MANAGER_BY_BRANCH)
-        return packages.system.packages("fabric_manager" + "/by_branch" * by_branch, branch=branch)
+        return fabric_manager_packages(packages.system, self.source, branch)
 
     def _needs_peermem(self, host: Host, choice: Choice) -> bool:
         has_dma_buf = choice.flavour == "open" and versions.within(host.kernel, DMA_BUF_KERNELS)
@@ -178,6 +178,11 @@ class NvidiaDriver(Layer):
                 # A fabric may be waiting for new RDMA modules; the proof waits for it.
                 steps += services.enable(host, unit, start=now, wait=False)
         return steps
+
+
+def fabric_manager_packages(system: System, source: str, branch: str) -> list[str]:
+    by_branch = source == "distro" or versions.within(branch, catalog.FABRIC_MANAGER_BY_BRANCH)
+    return system.packages("fabric_manager" + "/by_branch" * by_branch, branch=branch)
 
 
 def _remove_run_file(host: Host) -> None:

@@ -68,8 +68,6 @@ class Ofed(Layer):
     def _doca(self, host: Host, packages: Packages) -> tuple[Plan, bool]:
         names = self.names(packages, "doca")
         version = self.choose(self._doca_version(packages), catalog.DEFAULT_VERSIONS["ofed"]) or ""
-        # Each release has a repository of its own, named with three numbers.
-        release = ".".join(map(str, (*versions.numbers(version), 0, 0)[:3]))
         replacing = not packages.has(names, version)
         targets = dkms.kernels(host) if replacing else _unbuilt_kernels(host)
         firmware = packages.system.packages("firmware") if self.update_firmware else []
@@ -78,7 +76,7 @@ class Ofed(Layer):
                 self.role,
                 names,
                 version,
-                self.vendor(packages, release),
+                self.vendor(packages, versions.padded(version)),
                 from_vendor=firmware,
                 from_system=packages.build_tools() if targets else [],
                 family=catalog.FAMILIES["doca"],

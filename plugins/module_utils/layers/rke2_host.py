@@ -10,6 +10,8 @@ from typing import Any
 from .. import files, occupancy, rke2_release, services
 from ..errors import Refusal, tail
 from ..host import Host, wait_until
+from ..registries import Registry, authority_path, checked
+from ..registries import plan as plan_registries
 from ..steps import Disturbs, Plan, Step
 from .node import NodeLayer, turn_swap_off
 from .runtimes import unit_settings
@@ -23,6 +25,12 @@ START_SECONDS = 900
 
 def _yaml(content: Mapping[str, Any]) -> str:
     return "".join(f"{json.dumps(key)}: {json.dumps(value)}\n" for key, value in content.items())
+
+
+def _registry(name: str, registry: Registry) -> dict[str, Any]:
+    login = {key: registry[key] for key in ("username", "password") if key in registry}
+    sections = {"auth": login, "tls": {"ca_file": authority_path("rancher", name)} if "ca" in registry else {}}
+    return {key: value for key, value in sections.items() if value}
 
 
 def _restart(host: Host) -> files.FollowUp:
@@ -44,6 +52,7 @@ class Rke2Host(NodeLayer):
     registry_mirrors: Mapping[str, Sequence[str]] = field(default_factory=dict)
     settings: Mapping[str, Any] = field(default_factory=dict)
     unlimited_locked_memory: bool = False
+    registries: Sequence[Registry] = ()
     proxy: str | None = None
     no_proxy: Sequence[str] = ()
 
@@ -64,13 +73,14 @@ class Rke2Host(NodeLayer):
 
     def _configure(self, host: Host) -> list[Step]:
         restart = _restart(host)
-        mirrors = {} if host.exists(f"{FOLDER}/registries.yaml") else self.registry_mirrors
-        settings = {"private-registry": REGISTRIES} if mirrors else {}
+        mirrors = {name: {"endpoint": urls} for name, urls in self.registry_mirrors.items()}
+        private = {name: _registry(name, one) for name, one in checked(self.registries).items()}
+        sections = {key: value for key, value in {"mirrors": mirrors, "configs": private}.items() if value}
+        sections = {} if host.exists(f"{FOLDER}/registries.yaml") else sections
+        settings = {"private-registry": REGISTRIES} if sections else {}
         settings.update({"default-runtime": "nvidia"} if self.nvidia_default_runtime else {})
         texts = {
-            REGISTRIES: _yaml(
-                {"mirrors": {name: {"endpoint": urls} for name, urls in mirrors.items()}} if mirrors else {}
-            ),
+            REGISTRIES: _yaml(sections),
             SETTINGS: _yaml({**settings, **self.settings}),
             # The agent and its kubelet must reach the servers directly.
             f"/etc/systemd/system/{UNIT}.service.d/gpufleet.conf": unit_settings(
@@ -80,7 +90,7 @@ class Rke2Host(NodeLayer):
         writes = [
             step for path, text in texts.items() for step in files.own_file(host, path, text or None, restart, 0o600)
         ]
-        return writes + files.follow_up(host, restart, writes)
+        return plan_registries(host, "rancher", self.registries) + writes + files.follow_up(host, restart, writes)
 
 
 def plan_join(host: Host, authority: str, settings: Mapping[str, Any]) -> Plan:

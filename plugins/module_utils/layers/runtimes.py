@@ -9,6 +9,8 @@ from typing import ClassVar
 from .. import catalog, containerd_service, docker_service, files, services, survey, versions
 from ..host import Host
 from ..packages import PackageSet
+from ..registries import Registry
+from ..registries import plan as plan_registries
 from ..steps import Plan
 from .base import Layer
 
@@ -21,9 +23,11 @@ class Runtime(Layer):
     unlimited_locked_memory: bool = False
     proxy: str | None = None
     no_proxy: Sequence[str] = ()
+    registries: Sequence[Registry] = ()
 
     def plan(self, host: Host) -> Plan:
         plan = self._install(host)
+        plan.steps = plan_registries(host, self.role, self.registries) + plan.steps
         restart = (docker_service if self.role == "docker" else containerd_service).restart(host)
         writes = files.own_file(
             host,

@@ -12,6 +12,7 @@ from . import nodes
 
 # A node's agents must run whatever its taints are. It also keeps a new taint from restarting them everywhere.
 EVERYWHERE = [{"operator": "Exists"}]
+PULL_SECRET = "gpufleet-registries"
 STANDING_TAINTS = ["node-role.kubernetes.io/control-plane", "node.kubernetes.io/unschedulable"]
 OPERATOR_TOOLKIT_ENVIRONMENT = {
     "ACCEPT_NVIDIA_VISIBLE_DEVICES_ENVVAR_WHEN_UNPRIVILEGED": "false",
@@ -133,6 +134,18 @@ def _device_plugin(options: Mapping[str, Any]) -> dict[str, Any]:
         "gfd": {"enabled": options["feature_discovery"]},
         "nfd": {"enabled": runs_nfd, **({"worker": {"tolerations": EVERYWHERE}} if runs_nfd else {})},
     }
+
+
+def pull_secrets(addon: str) -> dict[str, Any]:
+    """Each chart wants them in its own form."""
+    names, references = {"imagePullSecrets": [PULL_SECRET]}, {"imagePullSecrets": [{"name": PULL_SECRET}]}
+    operands = "operator validator driver toolkit devicePlugin dcgm dcgmExporter gfd migManager".split()
+    known: dict[str, dict[str, Any]] = {
+        "gpu_operator": {**dict.fromkeys(operands, names), "node-feature-discovery": references},
+        "network_operator": {**names, "node-feature-discovery": references, "sriov-network-operator": names},
+        "device_plugin": references,
+    }
+    return known.get(addon, {})
 
 
 DERIVATIONS = {

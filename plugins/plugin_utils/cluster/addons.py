@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import base64
 import json
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from ...module_utils import catalog, versions
+from ...module_utils import catalog, registries, versions
 from ...module_utils.errors import Refusal
 from ..data import dig, merge
 from . import addon_values, helm, helm_storage, helm_values, resources
@@ -49,7 +50,8 @@ def installed(api: Api, addon: str) -> helm_storage.Revision | None:
 
 def values(addon: str, options: Mapping[str, Any]) -> dict[str, Any]:
     """`options` are the role's variables without its prefix."""
-    merged = merge(addon_values.DERIVATIONS[addon](options), options["values"])
+    secrets = addon_values.pull_secrets(addon) if registries.logins(options.get("registries", [])) else {}
+    merged = merge(addon_values.DERIVATIONS[addon](options), secrets, options["values"])
     return addon_values.with_restart_marks(merged) if addon == "gpu_operator" else merged
 
 
@@ -99,20 +101,34 @@ def converge(api: Api | None, addon: str, options: Mapping[str, Any], run: helm.
     needed += [RUNTIME_CLASS] * (addon == "gpu_operator" or wanted.values.get("runtimeClassName") == "nvidia")
     if addon == "gpu_operator" and options["owns_driver"] and options["package_sources"]:
         needed.append(config_map(addon, addon_values.sources_map(options), options["package_sources"]))
+    logins = registries.logins(options["registries"]) if addon_values.pull_secrets(addon) else {}
+    needed += [_pull_secret(addon, logins)] if logins else []
     diffs = resources.apply(api, needed, check_mode=run.check_mode)
     result = helm.converge(api, wanted, run)
     if api and not result["pending"]:
-        diffs += _drop_unused_maps(api, addon, json.dumps(wanted.values), run.check_mode)
-    return {**result, "changed": result["changed"] or bool(diffs), "diff": diffs + result.get("diff", [])}
+        for kind in ("configmaps", "secrets"):
+            diffs += _drop_unused(api, addon, kind, json.dumps(wanted.values), run.check_mode)
+    return {
+        **result,
+        "pull_secrets": [addon_values.PULL_SECRET] * bool(logins),
+        "changed": result["changed"] or bool(diffs),
+        "diff": diffs + result.get("diff", []),
+    }
 
 
-def _drop_unused_maps(api: Api, addon: str, values: str, check_mode: bool) -> list[dict[str, str]]:
-    folder = f"/api/v1/namespaces/{NAMESPACES[addon]}/configmaps"
+def _pull_secret(addon: str, logins: Mapping[str, Any]) -> Object:
+    text = base64.b64encode(json.dumps({"auths": logins}).encode()).decode()
+    made = config_map(addon, addon_values.PULL_SECRET, {".dockerconfigjson": text})
+    return {**made, "kind": "Secret", "type": "kubernetes.io/dockerconfigjson"}
+
+
+def _drop_unused(api: Api, addon: str, kind: str, values: str, check_mode: bool) -> list[dict[str, str]]:
+    folder = f"/api/v1/namespaces/{NAMESPACES[addon]}/{kind}"
     names = [one["metadata"]["name"] for one in api.items(folder, labelSelector=f"{ADDON_LABEL}={addon}")]
     unused = [name for name in names if json.dumps(name) not in values]
     for name in [] if check_mode else unused:
         api.delete(f"{folder}/{name}")
-    return [{"prepared": f"delete ConfigMap {name}\n"} for name in unused]
+    return [{"prepared": f"delete {kind}/{name}\n"} for name in unused]
 
 
 def _disturbing(addon: str, values: Mapping[str, Any]) -> list[str]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import shutil
 from collections.abc import Mapping
 from typing import Any
 from urllib.parse import quote, urlencode
@@ -11,6 +12,7 @@ from urllib.parse import quote, urlencode
 from ansible import constants
 
 from ...module_utils.errors import Refusal
+from . import tunnel
 
 try:
     import urllib3
@@ -43,15 +45,22 @@ class Api:
         self.kubeconfig, self.retries = kubeconfig, retries
         self.settings = Configuration()
         try:
+            self.usable_kubeconfig = tunnel.through(kubeconfig)
             # The client's own cleanup of key files never runs in an Ansible worker.
             load_kube_config(
-                kubeconfig,
+                self.usable_kubeconfig,
                 client_configuration=self.settings,
                 persist_config=False,
-                temp_file_path=key_folder or scratch_folder(),
+                temp_file_path=scratch_folder(),
             )
+        except Refusal:
+            raise
         except Exception as error:
             raise Refusal(f"Cannot use the kubeconfig {kubeconfig} ({type(error).__name__}). Check the file.") from None
+        # The client reuses the files that it has written once, whatever folder it is given.
+        for name in ("ssl_ca_cert", "cert_file", "key_file") if key_folder else ():
+            if getattr(self.settings, name):
+                setattr(self.settings, name, shutil.copy(getattr(self.settings, name), str(key_folder)))
         self._pool = RESTClientObject(self.settings).pool_manager
         self._kinds: dict[str, dict[str, Object]] = {}
 

@@ -11,12 +11,12 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 from ...module_utils import versions
 from ...module_utils.errors import Refusal
 from ...module_utils.host import wait_until
+from ...module_utils.registries import Registry
 from ..data import dig, leaves, load_documents, load_yaml, yaml_diff
 from . import helm_program, helm_storage, helm_values, pods, resources
 from .api import Api, Object, scratch_folder
@@ -62,6 +62,7 @@ class Run:
     downloads: str = helm_program.DOWNLOADS
     # To render with when there is no cluster yet.
     kubernetes_version: str | None = None
+    registries: Sequence[Registry] = ()
 
 
 def converge(api: Api | None, release: Release, run: Run) -> dict[str, Any]:
@@ -81,7 +82,7 @@ def converge(api: Api | None, release: Release, run: Run) -> dict[str, Any]:
         }
         if not reasons and not release.is_local:
             return unchanged
-        helm = Helm(helm_program.locate(run.downloads, check_mode=run.check_mode), folder)
+        helm = Helm(helm_program.locate(run.downloads, check_mode=run.check_mode), folder, run.registries)
         chart, version = _fetch(helm, release, version)
         template = _template(helm, api, release, chart, run)
         rendered, crds = _render(template, release)
@@ -162,20 +163,25 @@ def _weighty(values: Mapping[str, Any], path: str, release: Release) -> list[tup
     )
 
 
+def preview(release: Release, run: Run) -> tuple[str, list[Object]]:
+    """The chart's version, and all that it would make in a new cluster."""
+    with tempfile.TemporaryDirectory(dir=scratch_folder()) as folder:
+        helm = Helm(helm_program.locate(run.downloads, check_mode=True), folder, run.registries)
+        chart, version = _fetch(helm, release, release.version or release.default_version)
+        return version, load_documents(_template(helm, None, release, chart, run)(release.values))
+
+
 def _fetch(helm: Helm, release: Release, version: str | None) -> tuple[str, str]:
     chart = os.path.abspath(release.chart)
     if not release.is_local:
         if not version:
             raise Refusal(f"The release {release.name} is not installed yet. Give its version.")
-        source = [f"--repo={release.repository}"] if release.repository else []
-        helm("pull", *source, f"--version={version}", f"--destination={helm.folder}", "--", release.chart)
-        chart = str(next(Path(helm.folder).glob("*.tgz")))
+        chart = helm.pull(release.repository, release.chart, version)
     return chart, str(load_yaml(helm("show", "chart", chart))["version"])
 
 
 def _separate_crds(helm: Helm, release: Release, version: str) -> list[Object]:
-    source = [f"--repo={release.repository}", f"--version={version}"]
-    return load_documents(helm("template", "crds", *source, "--", str(release.crd_chart)))
+    return load_documents(helm("template", "crds", helm.pull(release.repository, str(release.crd_chart), version)))
 
 
 def _template(helm: Helm, api: Api | None, release: Release, chart: str, run: Run) -> Template:
@@ -205,7 +211,11 @@ def _upgrade(helm: Helm, api: Api, release: Release, chart: tuple[str, str], loc
     good = helm_storage.latest(api, release.name, release.namespace, "status=deployed") if release.rolls_back else None
     # Applied on the server, a chart's empty section is refused, and a field that someone edited is a conflict.
     options = ["--server-side=false"] if helm.is_version_4() else []
-    options += [f"--namespace={release.namespace}", f"--kubeconfig={api.kubeconfig}", f"--timeout={release.timeout}s"]
+    options += [
+        f"--namespace={release.namespace}",
+        f"--kubeconfig={api.usable_kubeconfig}",
+        f"--timeout={release.timeout}s",
+    ]
     upgrade = ["upgrade", release.name, chart[0], "--install", "--create-namespace", "--skip-crds", "--reset-values"]
     try:
         helm(*upgrade, "--values=-", *options, values=json.dumps(release.values), keep_open=lock)

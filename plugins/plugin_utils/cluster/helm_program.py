@@ -3,17 +3,21 @@
 from __future__ import annotations
 
 import io
+import json
 import os
 import platform
 import shutil
 import subprocess
 import tarfile
+import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from urllib.parse import urlsplit
 
 from ...module_utils.errors import Refusal, tail
 from ...module_utils.host import Host
+from ...module_utils.registries import Registry, checked, logins
 from ..downloads import verified_download
 from .api import scratch_folder
 
@@ -24,6 +28,7 @@ CHECKSUMS = {
     "linux-arm64": "440cf7add0aee27ebc93fada965523c1dc2e0ab340d4348da2215737fc0d76ad",
 }
 MACHINES = {"x86_64": "amd64", "aarch64": "arm64"}
+SYSTEM = f"{platform.system().lower()}-{MACHINES.get(platform.machine(), platform.machine())}"
 
 
 def locate(downloads: str, *, check_mode: bool) -> str:
@@ -32,17 +37,21 @@ def locate(downloads: str, *, check_mode: bool) -> str:
     found = shutil.which("helm") or next((str(path) for path in (kept, passing) if path.exists()), None)
     if found:
         return found
-    system = f"{platform.system().lower()}-{MACHINES.get(platform.machine(), platform.machine())}"
-    if system not in CHECKSUMS:
-        raise Refusal(f"Helm is not on the controller's PATH, and is not fetched for {system}. Install Helm 3 or 4.")
-    target = passing if check_mode else kept
-    fetch(f"{downloads.rstrip('/')}/helm-{VERSION}-{system}.tar.gz", CHECKSUMS[system], f"{system}/helm", target)
+    target, (name, checksum) = passing if check_mode else kept, archive()
+    fetch(f"{downloads.rstrip('/')}/{name}", checksum, f"{SYSTEM}/helm", target)
     return str(target)
 
 
+def archive() -> tuple[str, str]:
+    """Its name and its checksum, for this controller."""
+    if SYSTEM not in CHECKSUMS:
+        raise Refusal(f"Helm is not on the controller's PATH, and is not fetched for {SYSTEM}. Install Helm 3 or 4.")
+    return f"helm-{VERSION}-{SYSTEM}.tar.gz", CHECKSUMS[SYSTEM]
+
+
 def fetch(url: str, checksum: str, member: str, target: Path) -> None:
-    archive = verified_download(url, checksum, "Install Helm, or check gpufleet_helm_downloads.")
-    with tarfile.open(fileobj=io.BytesIO(archive)) as files:
+    content = verified_download(url, checksum, "Install Helm, or check gpufleet_helm_downloads.")
+    with tarfile.open(fileobj=io.BytesIO(content)) as files:
         program = files.extractfile(member)
         Host().write(str(target), program.read() if program else b"", 0o755)
 
@@ -51,10 +60,37 @@ def fetch(url: str, checksum: str, member: str, target: Path) -> None:
 class Helm:
     program: str
     folder: str
+    registries: Sequence[Registry] = ()
+
+    def pull(self, repository: str | None, chart: str, version: str) -> str:
+        """Returns the chart's file. Logins go by Helm's own files, and so stay off its command line."""
+        reference = f"{repository.rstrip('/')}/{chart}" if repository else chart
+        private, folder = (
+            checked(self.registries).get(urlsplit(reference).netloc, {}),
+            tempfile.mkdtemp(dir=self.folder),
+        )
+        authority = f"{folder}/ca.crt" if "ca" in private else ""
+        if authority:
+            Host().write(authority, private["ca"])
+        if not reference.startswith("oci://"):
+            login = {key: private[key] for key in ("username", "password") if key in private}
+            entry = {"name": "source", "url": repository, "caFile": authority, **login}
+            Host().write(f"{self.folder}/repositories.yaml", json.dumps({"repositories": [entry]}), 0o600)
+            self("repo", "update", *["--fail-on-repo-update-fail"] * (not self.is_version_4()))
+            reference = f"source/{chart}"
+        Host().write(f"{self.folder}/logins.json", json.dumps({"auths": logins(self.registries)}), 0o600)
+        options = [f"--registry-config={self.folder}/logins.json"] * ("username" in private) + [
+            f"--ca-file={authority}"
+        ] * bool(authority)
+        self("pull", *options, f"--version={version}", f"--destination={folder}", "--", reference)
+        return str(next(Path(folder).glob("*.tgz")))
 
     def __call__(self, *arguments: str, values: str = "", keep_open: Sequence[int] = ()) -> str:
         """Values go by standard input, so they reach neither the disk nor the process list."""
-        private = {"HELM_CACHE_HOME": f"{self.folder}/cache", "HELM_REPOSITORY_CONFIG": f"{self.folder}/none.yaml"}
+        private = {
+            "HELM_CACHE_HOME": f"{self.folder}/cache",
+            "HELM_REPOSITORY_CONFIG": f"{self.folder}/repositories.yaml",
+        }
         done = subprocess.run(
             [self.program, *arguments],
             input=values,

@@ -8,9 +8,11 @@ import tempfile
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
+from functools import partial
 
 from ...module_utils.errors import Refusal
 from ...module_utils.host import wait_until
+from .. import background
 from ..data import dig
 from .api import Api, ApiError, Object, scratch_folder
 from .nodes import CONFLICT
@@ -57,7 +59,7 @@ def take(api: Api, other_kubeconfigs: Sequence[str], progress: Callable[[str], N
         _renew(api, found) if found else api.create(LEASES, {"metadata": {"name": NAME}, "spec": _spec()})
     except ApiError as error:
         raise _busy(api.get(PATH)) if error.status == CONFLICT else error from None
-    _detach(os.getppid(), [api.kubeconfig, *filter(os.path.exists, other_kubeconfigs)])
+    background.start(partial(_keep, [api.kubeconfig, *filter(os.path.exists, other_kubeconfigs)]))
 
 
 def require_held(api: Api) -> None:
@@ -66,41 +68,16 @@ def require_held(api: Api) -> None:
         raise _busy(lease)
 
 
-def _detach(run: int, kubeconfigs: Sequence[str]) -> None:
-    child = os.fork()
-    if child:
-        os.waitpid(child, 0)
-        return
-    try:
-        os.setsid()
-        if not os.fork():
-            # Whoever reads the run's output would wait for these to close.
-            for descriptor in map(int, os.listdir("/dev/fd")):
-                null = os.open(os.devnull, os.O_RDWR)
-                os.dup2(null, descriptor)
-            # Ansible removes its own folder before the Lease can be given back.
-            with tempfile.TemporaryDirectory() as folder:
-                _keep(run, [Api(path, retries=0, key_folder=folder) for path in kubeconfigs])
-    finally:
-        os._exit(0)
-
-
-def _keep(run: int, apis: Sequence[Api]) -> None:
-    def has_ended() -> bool:
-        try:
-            os.kill(run, 0)
-        except OSError:
-            return True
-        return not os.path.exists(scratch_folder())
-
-    while True:
-        ended = wait_until(has_ended, RENEWAL_SECONDS, 0.1)
-        for api in apis:
-            with suppress(ApiError):
-                lease = api.get(PATH)
-                if not _is_ours(lease):
-                    return
-                api.delete(PATH) if ended else _renew(api, lease)
-                break
-        if ended:
-            return
+def _keep(kubeconfigs: Sequence[str], has_ended: Callable[[], bool]) -> None:
+    # Ansible removes its own folder before the Lease can be given back.
+    with tempfile.TemporaryDirectory() as folder:
+        apis, ended = [Api(path, retries=0, key_folder=folder) for path in kubeconfigs], False
+        while not ended:
+            ended = wait_until(has_ended, RENEWAL_SECONDS, 0.1)
+            for api in apis:
+                with suppress(ApiError):
+                    lease = api.get(PATH)
+                    if not _is_ours(lease):
+                        return
+                    api.delete(PATH) if ended else _renew(api, lease)
+                    break

@@ -38,10 +38,12 @@ class Options:
     shares: int
     image_repository: str
     policy: Mapping[str, Any]
+    pull_secrets: Sequence[str] = ()
 
-    def image(self, name: str) -> Object:
-        tag = f"network-operator-v{self.operator_version.lstrip('v')}"
-        return {"repository": self.image_repository, "image": name, "version": tag}
+    def image(self, name: str, tag: str = "") -> Object:
+        tag = tag or f"network-operator-v{self.operator_version.lstrip('v')}"
+        secrets = {"imagePullSecrets": list(self.pull_secrets)} if self.pull_secrets else {}
+        return {"repository": self.image_repository, "image": name, "version": tag, **secrets}
 
     def overrides(self, section: str) -> Mapping[str, Any]:
         return self.policy.get(section) or {}
@@ -120,8 +122,7 @@ def _plugins(configs: Configs, options: Options) -> Object:
 def _cluster_policy(configs: Configs, fabrics: Sequence[Fabric], options: Options) -> Object:
     spec: Object = {"tolerations": EVERYWHERE}
     if options.owns_driver:
-        tag = driver_tag(options.operator_version, options.policy)
-        spec["ofedDriver"] = {"repository": options.image_repository, "image": "doca-driver", "version": tag}
+        spec["ofedDriver"] = options.image("doca-driver", driver_tag(options.operator_version, options.policy))
     if fabrics:
         # Otherwise the plugin runs wherever there is a Mellanox card, and a management port may have a pool's name.
         terms = [{"matchExpressions": [{"key": RDMA_LABEL, "operator": "Exists"}]}]

@@ -1,4 +1,4 @@
-"""What `doctor` and `verify` share: finding the cluster, making each host's case, and handing the report over."""
+"""What the reading playbooks share: finding the cluster, making each host's case, and handing the report over."""
 
 from __future__ import annotations
 
@@ -76,7 +76,7 @@ class Visit:
         nodes, found = selection.match(self.members, self.cluster.nodes if self.cluster else []), []
         last = None
         with suppress(ValueError):
-            last = json.loads(Host().peek(f"{self._stem('doctor')}.json"))
+            last = json.loads(Host().peek(f"{self.stem('doctor')}.json"))
         for member in self.members:
             survey, facts = (
                 member.survey or Survey(),
@@ -95,7 +95,7 @@ class Visit:
             )
         return found
 
-    def _stem(self, kind: str) -> str:
+    def stem(self, kind: str) -> str:
         if self.settings["gpufleet_report_folder"]:
             return os.path.join(os.path.abspath(self.settings["gpufleet_report_folder"]), kind)
         return f"{os.path.splitext(kubeconfig.default_path(self.source))[0]}.{kind}"
@@ -107,7 +107,7 @@ class Visit:
         problems = {member.name: member.settings.problems for member in self.members}
         report.notes += text.by_cause(problems)
         report.finish()
-        stem = self._stem(report.kind)
+        stem = self.stem(report.kind)
         kubeconfig.make_folder(stem)
         for ending, content in {"json": report.json(), "xml": report.junit(), "html": report.html()}.items():
             Host().write(f"{stem}.{ending}", content)

@@ -10,6 +10,7 @@ from typing import Any
 
 from ...module_utils import versions
 from ...module_utils.errors import Refusal
+from ...module_utils.registries import Registry, authority_path, checked
 from ..data import leaves, merge
 from .containerd_mirrors import set_mirrors
 from .toml import Section, TomlFile
@@ -39,6 +40,7 @@ class Wanted:
     cni_bin_dir: str | None = None
     registry_mirrors: Mapping[str, Sequence[str]] | None = None
     settings: Mapping[str, Any] = field(default_factory=dict)
+    registries: Sequence[Registry] = ()
 
 
 def edit(path: str, texts: Mapping[str, str], daemon_version: str | None, wanted: Wanted) -> dict[str, str]:
@@ -63,8 +65,13 @@ def edit(path: str, texts: Mapping[str, str], daemon_version: str | None, wanted
     if wanted.cni_bin_dir:
         _add_cni_folder(runtime, wanted.cni_bin_dir)
     files = list(chain)
-    if wanted.registry_mirrors is not None:
-        files += set_mirrors(images, f"{os.path.dirname(path)}/certs.d", texts, wanted.registry_mirrors)
+    private = checked(wanted.registries)
+    for name, key in ((name, key) for name in private for key in ("username", "password") if key in private[name]):
+        images.set(["registry", "configs", name, "auth", key], private[name][key])
+    if wanted.registry_mirrors is not None or private:
+        authorities = {name: authority_path("containerd", name) for name in private if "ca" in private[name]}
+        folder = f"{os.path.dirname(path)}/certs.d"
+        files += set_mirrors(images, folder, texts, wanted.registry_mirrors or {}, authorities)
     _apply_settings(wanted.settings, chain, winner, (runtime_plugin, image_plugin))
     return {file.path: file.text for file in files if file.text != texts.get(file.path, "")}
 

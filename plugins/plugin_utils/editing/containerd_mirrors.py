@@ -6,6 +6,7 @@ import fnmatch
 import re
 from collections.abc import Mapping, Sequence
 from typing import Any
+from urllib.parse import urlsplit
 
 from ...module_utils.errors import Refusal
 from .toml import Section, TomlFile
@@ -25,8 +26,13 @@ def check_mirrors(mirrors: Mapping[str, Any]) -> None:
 
 
 def set_mirrors(
-    images: Section, default_folder: str, texts: Mapping[str, str], mirrors: Mapping[str, Sequence[str]]
+    images: Section,
+    default_folder: str,
+    texts: Mapping[str, str],
+    mirrors: Mapping[str, Sequence[str]],
+    authorities: Mapping[str, str],
 ) -> list[TomlFile]:
+    """`authorities` are the files of the CAs, by registry."""
     check_mirrors(mirrors)
     folder = images.get("registry", "config_path", default="").split(":")[0]
     configs = images.get("registry", "configs", default={}).values()
@@ -36,27 +42,34 @@ def set_mirrors(
             keys = ["registry", "mirrors", "*" if registry == "_default" else registry, "endpoint"]
             present = images.get(*keys, default=[])
             images.set(keys, [url for url in urls if url not in present] + present)
+        for registry, authority in authorities.items():
+            images.set(["registry", "configs", registry, "tls", "ca_file"], authority)
         return []
     # Set even without mirrors, so that adding one later needs no restart.
     if not folder:
         folder = default_folder
         images.set(["registry", "config_path"], folder)
     known = {name.split("/")[-2] for name in fnmatch.filter(texts, f"{folder}/*/hosts.toml")}
-    paths = {registry: f"{folder}/{registry}/hosts.toml" for registry in sorted({*known, *mirrors})}
-    return [_hosts_file(path, texts.get(path, ""), mirrors.get(registry, [])) for registry, path in paths.items()]
+    paths = {registry: f"{folder}/{registry}/hosts.toml" for registry in sorted({*known, *mirrors, *authorities})}
+    # A registry with a CA of its own is its own last mirror, since that is where a CA is named.
+    sources = {one: [*mirrors.get(one, []), *[f"https://{one}"] * (one in authorities)] for one in paths}
+    return [_hosts_file(path, texts.get(path, ""), sources[registry], authorities) for registry, path in paths.items()]
 
 
-def _hosts_file(path: str, text: str, urls: Sequence[str]) -> TomlFile:
+def _hosts_file(path: str, text: str, urls: Sequence[str], authorities: Mapping[str, str]) -> TomlFile:
     """Our entries carry a mark, so they can be taken out again and the user's own stay."""
     file = TomlFile(path, text)
     ours = re.findall(rf'(?m)^\[host\."([^"]+)"\] # {re.escape(MARK)}$', text)
     theirs = set(file.get(["host"], {})) - set(ours)
     wanted = [url for url in dict.fromkeys(urls) if url not in theirs]
-    if wanted != ours:
+    cas = {url: authorities.get(urlsplit(url).netloc) for url in wanted}
+    if wanted != ours or any(ca and file.get(["host", url, "ca"]) != ca for url, ca in cas.items()):
         for url in ours:
             file.remove(["host", url])
         for url in wanted:
             file.set(["host", url, "capabilities"], ["pull", "resolve"], MARK)
+            if cas[url]:
+                file.set(["host", url, "ca"], cas[url])
             if "/v2/" in url:
                 file.set(["host", url, "override_path"], True)
     return file

@@ -2,27 +2,30 @@
 
 from __future__ import annotations
 
-from ...module_utils import versions
+from ...module_utils import registries, versions
 from ...module_utils.errors import Refusal
 from ..cluster import addons, helm
 from ..cluster.api import Api
 from ..data import dig
 from ..devices import nic_policies
 from ..upgrading import gates
-from .fleet import INVENTORY, Fleet
+from .fleet import INVENTORY, Fleet, refusal
 from .resolve import Plan
 
 
 def complete(api: Api | None, fleet: Fleet, plan: Plan) -> dict[str, str]:
     """Returns the versions that the add-ons are to have."""
     found, all_at_once = {}, []
-    run = helm.Run(True, True, fleet.settings["gpufleet_helm_downloads"], plan.kubernetes_version)
+    logins = (
+        [] if refusal(registries.checked, fleet.settings[registries.VARIABLE]) else fleet.settings[registries.VARIABLE]
+    )
+    run = helm.Run(True, True, fleet.settings["gpufleet_helm_downloads"], plan.kubernetes_version, logins)
     for addon in list(plan.addons):
         try:
-            release = addons.release(addon, fleet.settings.of_role(addon))
+            release = addons.release(addon, {**fleet.settings.of_role(addon), "registries": logins})
             result = helm.converge(api, release, run)
-        except Refusal as refusal:
-            plan.refuse(INVENTORY, f"{refusal} Check {addon}_version, {addon}_repository and {addon}_values.")
+        except Refusal as problem:
+            plan.refuse(INVENTORY, f"{problem} Check {addon}_version, {addon}_repository and {addon}_values.")
             continue
         found[addon] = result["version"].lstrip("v")
         plan.cautions.setdefault(INVENTORY, []).extend(f"{addon}_values: {one}" for one in result["ignored"])

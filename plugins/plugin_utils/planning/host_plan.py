@@ -63,7 +63,7 @@ def host_names(fleet: Fleet) -> dict[str, str]:
 
 def shared_variables(fleet: Fleet, kubernetes: str) -> dict[str, Any]:
     identity = fleet.cluster.identity if fleet.cluster else None
-    tag = next(tag for span, tag in catalog.PAUSE_TAGS.items() if versions.within(kubernetes, span))
+    tag = versions.look_up(catalog.PAUSE_TAGS, kubernetes)
     fixed = fleet.settings["kubeadm_cluster_config"].get("imageRepository", "registry.k8s.io")
     registry = fleet.settings["kubeadm_image_repository"] or fixed
     subnet = fleet.settings["kubeadm_pod_subnet"]

@@ -15,7 +15,7 @@ def of(task_vars: Mapping[str, Any], entry: Mapping[str, Any]) -> dict[str, Any]
     """`entry` is the host's part of the plan."""
     chosen = settings.read(task_vars["hostvars"][task_vars["inventory_hostname"]])
     chosen.derived.update(entry["variables"])
-    layers = {role: chosen.of_role(role) for role in entry["roles"]}
+    layers = {role: {**chosen.of_role(role), "registries": chosen["gpufleet_registries"]} for role in entry["roles"]}
     if "ofed" in layers:
         layers["ofed"]["tarball_staged"] = os.path.isfile(layers["ofed"]["tarball"] or "")
     paths = {role: layers[role]["config_path"] for role in layers if "config_path" in layers[role]}

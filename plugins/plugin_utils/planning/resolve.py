@@ -110,7 +110,7 @@ def resolve(fleet: Fleet, forks: int, rke: Mapping[str, Any] | None = None) -> P
 
     derived = _addon_variables(fleet, choice)
     settings.derived.update(derived)
-    public = [name for name in SHARED["cluster"] if name != "gpufleet_kubeconfig"]
+    public = [name for name in SHARED["cluster"] if name not in ("gpufleet_kubeconfig", "gpufleet_registries")]
     plan.variables = {name: settings[name] for name in [*derived, *public]}
     _plan_hosts(plan, fleet, choice, rke)
     settings.derived.update(_foreseen(plan, fleet))

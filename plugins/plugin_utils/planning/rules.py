@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections import Counter
 
-from ...module_utils import topology, versions
+from ...module_utils import registries, topology, versions
 from ...module_utils.kubeadm_config import ClusterSettings, Tuning
 from ...module_utils.module import build
 from .. import report
@@ -53,6 +53,7 @@ def variables(fleet: Fleet) -> Findings:
     for member in fleet.members:
         found = member.settings.problems + refusal(member.labels) + refusal(member.taints)
         found += refusal(check_mirrors, member.settings["containerd_registry_mirrors"])
+        found += refusal(registries.checked, member.settings[registries.VARIABLE])
         for name, role in member.settings["gpufleet_hca_roles"].items():
             if role not in topology.ROLES:
                 found.append(

@@ -86,7 +86,7 @@ def _checked(name: str, value: Any) -> Any:
         kind = {"str": "text", "int": "a whole number", "dict": "a mapping", "bool": "true or false"}
         raise Refusal(f"{name} has the wrong type. Write it as {kind.get(spec['type'], 'a ' + spec['type'])}.")
     is_url = name.endswith(("_repository", "_url", "_downloads")) and "image" not in name
-    if is_url and not re.fullmatch(r"https?://[^\s@]+", checked.validated_parameters[name]):
+    if is_url and not re.fullmatch(r"(https?|oci)://[^\s@]+", checked.validated_parameters[name]):
         raise Refusal(f"{name} is not an http or https URL without a password. Correct it.")
     return checked.validated_parameters[name]
 

@@ -92,7 +92,7 @@ cluster:
     default:
       - ReplicaSet
   gpufleet_report_folder:
-    description: Where C(doctor) and C(verify) write their reports. By default beside the kubeconfig.
+    description: Where C(doctor), C(verify) and C(artifacts) write. By default beside the kubeconfig.
     type: path
   gpufleet_verify_cuda_image:
     description: An image with the CUDA sample C(vectorAdd).
@@ -128,6 +128,19 @@ cluster:
     description: Seconds for each round of Jobs, with the pull of its image.
     type: int
     default: 1800
+  gpufleet_registries:
+    description: Private registries, each with its C(name), and any of C(ca) as PEM text, C(username) and
+      C(password).
+    type: list
+    elements: dict
+    default: []
+  gpufleet_api_via:
+    description: An inventory host, such as a bastion, through whose SSH the controller reaches the API.
+    type: str
+  gpufleet_check_mirror:
+    description: Makes C(artifacts) fail for whatever the inventory's mirrors lack.
+    type: bool
+    default: false
 host:
   gpufleet_node_labels:
     description: The node's labels. Kubespray's C(node_labels) is read too.
@@ -207,3 +220,7 @@ host:
     description: Lets a role that is used alone disturb a node that is in a cluster. The playbooks ignore it.
     type: bool
     default: false
+  gpufleet_system:
+    description: For C(artifacts), the system of a host that it cannot reach, like C(ubuntu 24.04 noble
+      x86_64).
+    type: str

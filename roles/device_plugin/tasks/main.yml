@@ -11,6 +11,7 @@
     owns_nfd: "{{ device_plugin_owns_nfd }}"
     config_maps: "{{ device_plugin_config_maps }}"
     timeout: "{{ gpufleet_helm_timeout | default(omit) }}"
+    registries: "{{ gpufleet_registries | default([]) }}"
     downloads: "{{ gpufleet_helm_downloads | default(omit) }}"
     kubernetes_version: "{{ _gpufleet_plan.kubernetes_version | default(omit) }}"
   register: _device_plugin_release

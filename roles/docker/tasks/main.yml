@@ -5,6 +5,7 @@
     packages: "{{ docker_packages }}"
     version: "{{ docker_version }}"
     repository: "{{ docker_repository }}"
+    registries: "{{ gpufleet_registries | default([]) }}"
     key_url: "{{ docker_key_url }}"
     peer_versions: "{{ docker_peer_versions }}"
     proxy: "{{ gpufleet_proxy | default(omit) }}"

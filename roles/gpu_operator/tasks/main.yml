@@ -19,6 +19,7 @@
     config_maps: "{{ gpu_operator_config_maps }}"
     gated: "{{ gpu_operator_gated }}"
     timeout: "{{ gpufleet_helm_timeout | default(omit) }}"
+    registries: "{{ gpufleet_registries | default([]) }}"
     downloads: "{{ gpufleet_helm_downloads | default(omit) }}"
     kubernetes_version: "{{ _gpufleet_plan.kubernetes_version | default(omit) }}"
     disturb: "{{ gpufleet_disturb | default(false) }}"

@@ -10,6 +10,7 @@
     tolerated_taints: "{{ network_operator_tolerated_taints }}"
     sriov: "{{ network_operator_sriov }}"
     timeout: "{{ gpufleet_helm_timeout | default(omit) }}"
+    registries: "{{ gpufleet_registries | default([]) }}"
     downloads: "{{ gpufleet_helm_downloads | default(omit) }}"
     kubernetes_version: "{{ _gpufleet_plan.kubernetes_version | default(omit) }}"
   register: _network_operator_release
@@ -23,5 +24,6 @@
     image_repository: "{{ network_operator_image_repository }}"
     policy: "{{ network_operator_policy }}"
     disturb: "{{ gpufleet_disturb | default(false) }}"
+    pull_secrets: "{{ _network_operator_release.pull_secrets }}"
     planned: "{{ _gpufleet_nodes.planned | default([]) }}"
   register: _network_operator_policy

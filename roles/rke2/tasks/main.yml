@@ -14,6 +14,7 @@
     artifacts: "{{ rke2_artifacts }}"
     nvidia_default_runtime: "{{ rke2_nvidia_default_runtime }}"
     registry_mirrors: "{{ rke2_registry_mirrors }}"
+    registries: "{{ gpufleet_registries | default([]) }}"
     settings: "{{ rke2_settings }}"
     unlimited_locked_memory: "{{ rke2_unlimited_locked_memory }}"
     firewall_ports: "{{ rke2_firewall_ports }}"

@@ -3,10 +3,10 @@ nfd: {enabled: true}
 cdi: {enabled: true}
 driver: {enabled: true}
 toolkit: {enabled: true}
-devicePlugin: {enabled: true}
-dcgmExporter: {enabled: true}
+devicePlugin: {enabled: true, repository: nvcr.io/nvidia, image: k8s-device-plugin, version: v0.20.0}
+dcgmExporter: {enabled: true, repository: nvcr.io/nvidia/k8s, image: dcgm-exporter, version: 4.6.0-4.8.3-distroless}
 mig: {strategy: single}
-migManager: {enabled: true}
+migManager: {enabled: true, repository: nvcr.io/nvidia/cloud-native, image: k8s-mig-manager, version: v0.15.0}
 operator: {tolerations: []}
 daemonsets:
   tolerations: &gpu-taint [{key: nvidia.com/gpu, operator: Exists, effect: NoSchedule}]

@@ -1,0 +1,180 @@
+"""The installed collection, an INI inventory in Kubespray's layout, a vault, a private registry and a bastion."""
+
+import json
+import re
+import shutil
+import tarfile
+from urllib.parse import unquote
+
+import pytest
+import yaml
+
+from tests.lab import driver as lab
+from tests.lab import installed, site
+from tests.lab.build import build
+from tests.lab.inventory import REGISTRIES, VARIABLES
+from tests.lab.layout import GATEWAY, MIRROR, SSH_CONFIG, STATE, run, write
+
+PRIVATE, PASSWORD = f"{GATEWAY}:5443", 'hunter2 "$x'
+# Of that password, by bcrypt.
+USERS = "puller:$2b$04$abcdefghijklmnopqrstuu4RWgZcIRcr19hOP257DGp3Op6BG0Xza\n"
+FOLDER = STATE / "inventory"
+HOSTS = """\
+[all]\r
+Master-A ansible_host=192.0.2.11 ip=192.0.2.11  # Its own name is cp-1.\r
+GPU-Box ansible_host=192.0.2.12 ansible_user=ops\r
+bastion ansible_host=192.0.2.13\r
+[kube_control_plane]\r
+Master-A\r
+[etcd:children]\r
+kube_control_plane\r
+[kube_node]\r
+GPU-Box\r
+[k8s_cluster:children]\r
+kube_control_plane\r
+kube_node\r
+[gpu_nodes:children]\r
+kube_node\r
+[rdma_nodes:children]\r
+kube_node\r
+[gpu_nodes:vars]\r
+nvidia_driver_version=580\r
+"""
+
+
+@pytest.fixture(scope="module")
+def tarball():
+    return installed.tarball()
+
+
+@pytest.fixture(scope="module")
+def folder(tarball):
+    start_private_registry()
+    write_inventory()
+    return installed.install(tarball, "from-tarball")
+
+
+def start_private_registry():
+    request = f"req -x509 -newkey rsa:2048 -nodes -subj /CN=lab -addext subjectAltName=IP:{GATEWAY} -keyout tls.key"
+    run("openssl", *request.split(), "-out", "tls.crt", cwd=STATE)
+    write(STATE / "users", USERS)
+    shutil.copytree(build().images, STATE / "images")
+    http = {"addr": PRIVATE, "tls": {"certificate": str(STATE / "tls.crt"), "key": str(STATE / "tls.key")}}
+    site.start_registry(
+        "private", STATE / "images", http, auth={"htpasswd": {"realm": "lab", "path": str(STATE / "users")}}
+    )
+    helm, options = ["helm", "--registry-config", STATE / "logins"], {"env": site.environment()}
+    lab.until(lambda: PRIVATE in lab.shell("ss --listening --tcp --numeric"))
+    trust = f"--ca-file={STATE}/tls.crt"
+    run(*helm, "registry", "login", trust, PRIVATE, "--username=puller", "--password-stdin", input=PASSWORD, **options)
+    run(*helm, "push", trust, STATE / "mirror/charts/gpu-operator-v26.7.0.tgz", f"oci://{PRIVATE}/charts", **options)
+
+
+def write_inventory():
+    write(FOLDER / "hosts.ini", HOSTS)
+    write(STATE / "vault-key", "open sesame")
+    write(FOLDER / "group_vars/all/vault.yml", yaml.safe_dump({"vault_password": PASSWORD}))
+    run(
+        "ansible-vault",
+        "encrypt",
+        "--vault-password-file",
+        STATE / "vault-key",
+        FOLDER / "group_vars/all/vault.yml",
+        env=site.environment(),
+    )
+    registry = {
+        "name": PRIVATE,
+        "ca": f"{{{{ lookup('file', '{STATE}/tls.crt') }}}}",
+        "username": "puller",
+        "password": "{{ vault_password }}",
+    }
+    variables = {
+        **{name: value for name, value in VARIABLES.items() if "python_" not in name},
+        "gpufleet_registries": [registry],
+        "containerd_registry_mirrors": {name: [f"https://{PRIVATE}"] for name in REGISTRIES},
+        "gpu_operator_repository": f"oci://{PRIVATE}/charts",
+        "gpu_operator_version": "v26.7.0",
+        "gpufleet_api_via": "bastion",
+    }
+    write(FOLDER / "group_vars/all/all.yml", yaml.safe_dump(variables))
+    jump = {"ansible_ssh_common_args": f"-F {SSH_CONFIG} -J root@192.0.2.13", "kube_network_plugin": "calico"}
+    write(FOLDER / "group_vars/k8s_cluster/k8s-cluster.yml", yaml.safe_dump(jump))
+
+
+def play(folder, playbook, *arguments, **variables):
+    arguments = ("--vault-password-file", STATE / "vault-key", *arguments)
+    return lab.play(
+        *arguments,
+        playbook=f"gpufleet.cluster.{playbook}",
+        base=FOLDER / "hosts.ini",
+        folder=folder,
+        variables=variables,
+    )
+
+
+def test_the_tarball_has_no_tests_and_tells_an_execution_environment_what_it_needs(tarball):
+    with tarfile.open(tarball) as archive:
+        names = set(archive.getnames())
+        needs = yaml.safe_load(archive.extractfile("meta/execution-environment.yml"))["dependencies"]
+    assert set(needs.values()) <= names
+    assert not [name for name in names if re.match(r"tests|molecule|tools|\.", name) or "pycache" in name]
+
+
+def test_a_missing_library_is_one_message_with_its_command(folder, monkeypatch):
+    write(STATE / "hidden/sitecustomize.py", "import sys; sys.modules['tomlkit'] = None")
+    monkeypatch.setenv("PYTHONPATH", str(STATE / "hidden"))
+    result = play(folder, "site").failed_with(r"Run: \S+/python\S* -m pip install tomlkit")
+    assert result.output.count("fatal:") == 1
+
+
+def test_it_builds_the_cluster_through_the_bastion_and_shows_no_password(folder):
+    for port in (22, 6443):
+        lab.shell(f"for host in 11 12; do ip rule add to 192.0.2.$host ipproto tcp dport {port} prohibit; done")
+    result = play(folder, "site", "-vvv", "--diff").succeeded()
+    assert result.says(r"gpu-box yes v1.34.3 580.126.20 2/2 [^)]*\) passed master-a yes")
+    assert not result.says("hunter2|DEPRECATION")
+    worker = lab.host("gpu-1")
+    assert "hunter2" not in worker.shell("journalctl --no-pager")
+    assert worker.shell("stat --format=%a /etc/containerd/config.toml") == "600\n"
+    kubectl = "kubectl --kubeconfig=/etc/kubernetes/admin.conf get --namespace=network-operator"
+    policy = lab.host("cp-1").shell(f"{kubectl} secret/gpufleet-registries nicclusterpolicy/nic-cluster-policy -oyaml")
+    assert re.search(r"imagePullSecrets:\s+- gpufleet-registries", policy)
+
+
+def test_installed_from_git_it_finds_nothing_to_change(folder):
+    assert play(installed.install(installed.git_url(), "from-git"), "site").succeeded().changes == 0
+
+
+def test_the_list_covers_everything_that_the_mirrors_served(folder):
+    play(folder, "artifacts").succeeded()
+    listed = json.loads((FOLDER / ".gpufleet/hosts.artifacts/artifacts.json").read_text())
+    places = [one["url"].removeprefix(MIRROR) for one in listed["locations"]]
+    served = set(map(unquote, re.findall(r'"GET (\S+) HTTP/1.1" 200', (STATE / "logs/mirror").read_text())))
+    assert len(served) > 20
+    assert [path for path in served if not path.startswith((*places, "/charts/index.yaml"))] == []
+    pulls = re.findall(r'/v2/(\S+)/manifests/([^\s:?]+)[? ]\S* ?HTTP/\S+" 200', (STATE / "logs/private").read_text())
+    pulled = {f"{name}:{tag}" for name, tag in pulls if not name.startswith("charts/")}
+    images = [image.partition("/")[2].removesuffix("*") for image in listed["images"]]
+    assert len(pulled) > 12
+    assert [image for image in pulled if not image.startswith(tuple(images))] == []
+    skopeo = yaml.safe_load((FOLDER / ".gpufleet/hosts.artifacts/skopeo.yml").read_text())
+    assert skopeo["registry.k8s.io"]["images"]["kube-proxy"] == ["v1.34.3"]
+
+
+def test_the_check_names_just_what_the_mirrors_lack(folder):
+    result = play(
+        folder, "artifacts", gpufleet_check_mirror=True, ofed_version="3.9.0", gpufleet_proof_image="nvcr.io/a:1"
+    )
+    result.failed_with("The mirrors lack")
+    assert set(re.findall(r"(?m)^- (\S+)", result.output)) == {f"{MIRROR}/doca/3.9.0/debian13/x86_64", "nvcr.io/a:1"}
+
+
+def test_docker_pulls_with_the_ca_and_the_login(folder):
+    write(
+        STATE / "docker.yml",
+        yaml.safe_dump([{"hosts": "bastion", "gather_facts": False, "roles": ["gpufleet.cluster.docker"]}]),
+    )
+    arguments = ("--vault-password-file", STATE / "vault-key", "--diff", "-e", "docker_version=26")
+    result = lab.play(*arguments, playbook=STATE / "docker.yml", base=FOLDER / "hosts.ini", folder=folder).succeeded()
+    assert not result.says("cHVsbGVy")
+    assert "Downloaded" in lab.host("bastion").shell(f"HOME=/root docker pull {PRIVATE}/pause:3.10")

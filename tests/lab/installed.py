@@ -1,0 +1,34 @@
+"""The collection as users have it: installed outside the checkout, and run without its ansible.cfg."""
+
+import shutil
+import sys
+from pathlib import Path
+
+from .layout import CHECKOUT, STATE, run
+
+GALAXY = Path(sys.executable).with_name("ansible-galaxy")
+
+
+def tarball():
+    run(GALAXY, "collection", "build", "--force", "--output-path", STATE / "dist", cwd=CHECKOUT)
+    return next((STATE / "dist").iterdir())
+
+
+def git_url():
+    """Of the checkout's files as they are now, committed or not."""
+    copy = STATE / "repository"
+    shutil.copytree(CHECKOUT, copy, ignore=shutil.ignore_patterns(".*", "build", "__pycache__"))
+    identity = "-c user.name=lab -c user.email=lab@lab.invalid"
+    run("sh", "-ec", f"git init -q; git add .; git {identity} commit -qm copy", cwd=copy)
+    return f"git+file://{copy}"
+
+
+def install(source, name):
+    """Returns the folder to run in. Its config only hides the checkout, which the environment has too."""
+    folder = STATE / name
+    folder.mkdir()
+    (folder / "ansible.cfg").write_text(
+        "[defaults]\ncollections_path = collections\ncollections_scan_sys_path = false\n"
+    )
+    run(GALAXY, "collection", "install", "--force", source, cwd=folder)
+    return folder
