@@ -30,6 +30,8 @@ class PackageSet:
     # The version that the family has now, where the pinned packages do not tell.
     previous: str | None = None
     pin_pattern: str = ""
+    # The repository holds one release, so the family goes down with its pinned packages.
+    one_release: bool = False
     may_replace: bool = False
     remove: Sequence[str] = ()
     environment: Mapping[str, str] = field(default_factory=dict)
@@ -87,6 +89,7 @@ class Packages:
             problems.append(str(refusal))
         try:
             exact = self._resolve(wanted, vendor) if pinned or vendor else {}
+            exact.update(self._downgraded(wanted) if pinned and wanted.one_release else {})
         except Refusal as refusal:
             problems.append(str(refusal))
         if problems:
@@ -136,6 +139,17 @@ class Packages:
             )
         newest = max(common, key=versions.numbers)
         return {name: fitting[name][newest] for name in wanted.pinned}
+
+    def _downgraded(self, wanted: PackageSet) -> dict[str, str]:
+        """apt lowers only the packages that it is told to."""
+        others = [name for name in self.members(wanted.family, None) if name not in wanted.pinned]
+        offers = self.manager.offers(wanted.repository, others) if others else {}
+        newest = {name: max(found, key=versions.order) for name, found in offers.items() if found}
+        return {
+            name: offer
+            for name, offer in newest.items()
+            if versions.order(offer) < versions.order(self.installed[name].version)
+        }
 
     def _members(self, wanted: PackageSet, version: str | None) -> list[str]:
         named = [name for name in (*wanted.pinned, *wanted.from_vendor) if name in self.installed]

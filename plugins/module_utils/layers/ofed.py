@@ -80,6 +80,7 @@ class Ofed(Layer):
                 from_vendor=firmware,
                 from_system=packages.build_tools() if targets else [],
                 family=catalog.FAMILIES["doca"],
+                one_release=True,
                 may_replace=True,
                 environment=self._environment(),
                 prepare=partial(self._make_way, host, packages) if replacing else None,

@@ -34,7 +34,7 @@ class Fleet:
     def distribution(self) -> str:
         return str(self.settings["gpufleet_distribution"])
 
-    @property
+    @cached_property
     def control_planes(self) -> list[Member]:
         return [member for member in self.members if member.control_plane]
 
@@ -52,7 +52,7 @@ class Fleet:
     def shared_address(self) -> str | None:
         return next(filter(None, (self.settings[name] for name in SHARED_ADDRESSES)), None)
 
-    @property
+    @cached_property
     def subnets(self) -> dict[str, ipaddress.IPv4Network]:
         """By variable, those that are well formed."""
         found = {}
@@ -65,11 +65,11 @@ class Fleet:
     def settings(self) -> Settings:
         return self.leader.settings
 
-    @property
+    @cached_property
     def surveyed(self) -> list[tuple[Member, Survey]]:
         return [(member, member.survey) for member in self.members if member.survey]
 
-    @property
+    @cached_property
     def surveyed_nodes(self) -> list[tuple[Member, Survey]]:
         return [(member, survey) for member, survey in self.surveyed if member.is_node]
 

@@ -80,15 +80,21 @@ def _checked(name: str, value: Any) -> Any:
         return None
     if "choices" in spec and value not in spec["choices"]:
         raise Refusal(f"{name} is {value!r}. Use one of: {', '.join(spec['choices'])}.")
+    if spec["type"] == type(value).__name__ and "elements" not in spec:
+        return _unless_bad_url(name, value)
     result = ArgumentSpecValidator({name: {key: spec[key] for key in ("type", "elements") if key in spec}})
     checked = result.validate({name: value})
     if checked.error_messages or (spec["type"] == "str" and isinstance(value, (dict, list))):
         kind = {"str": "text", "int": "a whole number", "dict": "a mapping", "bool": "true or false"}
         raise Refusal(f"{name} has the wrong type. Write it as {kind.get(spec['type'], 'a ' + spec['type'])}.")
+    return _unless_bad_url(name, checked.validated_parameters[name])
+
+
+def _unless_bad_url(name: str, value: Any) -> Any:
     is_url = name.endswith(("_repository", "_url", "_downloads")) and "image" not in name
-    if is_url and not re.fullmatch(r"(https?|oci)://[^\s@]+", checked.validated_parameters[name]):
+    if is_url and not re.fullmatch(r"(https?|oci)://[^\s@]+", value):
         raise Refusal(f"{name} is not an http or https URL without a password. Correct it.")
-    return checked.validated_parameters[name]
+    return value
 
 
 @cache
