@@ -66,6 +66,10 @@ def plain(value: Any, name: str) -> Any:
     return json.loads(json.dumps(copy(value, 0), default=str))
 
 
+def is_whole(value: Any) -> bool:
+    return isinstance(value, int) and not isinstance(value, bool)
+
+
 def merge(base: Mapping[str, Any], *layers: Mapping[str, Any]) -> dict[str, Any]:
     """Maps merge and everything else replaces, as in Helm."""
     merged = dict(base)

@@ -34,7 +34,7 @@ def test_busy_gpus_are_left_alone_and_tcp_and_a_memory_limit_are_faults():
     lab.host("gpu-3").shell("echo 65536 >/etc/lab/locked-memory")
     result, report = verify()
     assert workloads.running("week-long") == job
-    lab.kubectl("delete", "job/week-long")
+    lab.kubectl("delete", "job/week-long", "--cascade=foreground")
     result.failed_with("gpu-1: left out of the fabric's checks", "NCCL fell back to TCP", "may lock only 65536")
     assert named(report) == [("gpu-3", "rdma devices"), ("gpu-2", "nccl")]
     assert report["nodes"]["gpu-1"]["layers"]["cuda"] == "ok"

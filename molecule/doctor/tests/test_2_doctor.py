@@ -20,6 +20,10 @@ def doctor(*arguments, **options):
     return result, json.loads(KUBECONFIG.with_suffix(".doctor.json").read_text())["findings"]
 
 
+def files():
+    return {(name, *entry) for name in HOSTS for entry in lab.files_of(name).items()}
+
+
 def named(findings):
     return {(one["node"], one["layer"], one["check"]) for one in findings}
 
@@ -76,7 +80,8 @@ ROUNDS = {
         ("gpu-2", "pci", "access_control"): lambda: wired(
             "gpu-2", {0: {"acs": 29}, 3: {"state": "2: INIT", "sm_lid": "0x0"}}
         ),
-        ("gpu-2", "ports", "ports_active"): None,
+        # ACS counts on bare metal only, and the lab may be in a virtual machine.
+        ("gpu-2", "ports", "ports_active"): lambda: program("gpu-2", "systemd-detect-virt", "exit 1"),
         ("gpu-3", "pci", "pcie_links"): lambda: wired(
             "gpu-3", {2: {"width": 4}, 1: {"firmware": "1", "link_downed": 40}}
         ),
@@ -141,12 +146,12 @@ ROUNDS = {
 
 
 def test_a_healthy_fleet_gives_no_finding_in_one_call_for_each_host_and_stays_as_it_was():
-    before = [lab.files_of(name) for name in HOSTS]
+    before = files()
     result, findings = doctor("-vvv")
     assert (findings, result.succeeded().changes) == ([], 0)
     assert {result.module_calls(lab.host(name)) for name in HOSTS} == {1}
     assert not result.says("client-key-data")
-    assert [lab.files_of(name) for name in HOSTS] == before
+    assert files() ^ before == set()
 
 
 def test_drift_and_a_pod_that_can_never_run_are_warnings():
@@ -173,9 +178,9 @@ def test_each_planted_fault_is_named_at_its_node_and_layer(kind):
         lab.kubectl("label", "node", "gpu-1", "nvidia.com/gpu.deploy.operands-")
     assert (result.status != 0, named(findings)) == (True, set(ROUNDS[kind]))
     assert all(one["evidence"] and one["fix"] for one in findings)
-    files = [KUBECONFIG.with_suffix(f".doctor.{ending}").read_text() for ending in ("xml", "html")]
-    assert ElementTree.fromstring(files[0]).findall("testcase/failure")
-    assert not any("hunter2" in text or "<script" in text for text in [*files, result.output])
+    pages = [KUBECONFIG.with_suffix(f".doctor.{ending}").read_text() for ending in ("xml", "html")]
+    assert ElementTree.fromstring(pages[0]).findall("testcase/failure")
+    assert not any("hunter2" in text or "<script" in text for text in [*pages, result.output])
 
 
 def test_a_hung_tool_a_dead_host_and_a_dead_api_are_findings_and_the_rest_still_comes():

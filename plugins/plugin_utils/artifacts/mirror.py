@@ -54,17 +54,17 @@ class Mirror:
     def _open(self, url: str, method: str = "GET", token: str | None = None, login_of: str | None = None) -> bytes:
         """A registry may send us to its token service, which takes the registry's login."""
         private = self.private.get(login_of or urlsplit(url).netloc, {})
-        tls, request = (
-            ssl.create_default_context(),
-            urllib.request.Request(url, headers={"Accept": f"{MANIFESTS}, */*"}, method=method),
-        )
+        request = urllib.request.Request(url, headers={"Accept": f"{MANIFESTS}, */*"}, method=method)
+        tls = ssl.create_default_context()
         if "ca" in private:
             tls.load_verify_locations(cadata=private["ca"])
         if token or "username" in private:
             pair = base64.b64encode(f"{private.get('username')}:{private.get('password')}".encode()).decode()
             request.add_unredirected_header("Authorization", f"Bearer {token}" if token else f"Basic {pair}")
         try:
-            with urllib.request.urlopen(request, timeout=30, context=tls) as response:
+            with urllib.request.build_opener(urllib.request.HTTPSHandler(context=tls)).open(
+                request, timeout=30
+            ) as response:
                 return bytes(response.read())
         except urllib.error.HTTPError as error:
             challenge = dict(re.findall(r'(\w+)="([^"]*)"', error.headers.get("WWW-Authenticate", "")))

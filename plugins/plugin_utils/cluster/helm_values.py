@@ -31,7 +31,7 @@ def removed(addon: str, values: Values) -> Iterator[str]:
     for path, advice in REMOVED.get(addon, {}).items():
         found = dig(values, path)
         if found is not None:
-            shown = f"{path}.{next(iter(found))}" if found and isinstance(found, Mapping) else path
+            shown = f"{path}.{min(found, key=str)}" if found and isinstance(found, Mapping) else path
             yield f"{addon}_values has {shown}, which the chart no longer reads. {advice}."
 
 

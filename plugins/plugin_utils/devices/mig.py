@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from ...module_utils.errors import Refusal
-from ..data import load_yaml
+from ..data import is_whole, load_yaml
 
 VARIABLE, DISABLED = "gpufleet_mig_layout", "all-disabled"
 MEMORY = {
@@ -56,7 +56,7 @@ def _require_capable(device: str) -> None:
 
 
 def _checked(counts: object, device: str) -> Instances:
-    if not isinstance(counts, Mapping) or not all(type(count) is int and count > 0 for count in counts.values()):
+    if not isinstance(counts, Mapping) or not all(is_whole(count) and count > 0 for count in counts.values()):
         raise Refusal(f"{VARIABLE} needs a positive count for each profile. Write it like {{1g.10gb: 2, 3g.40gb: 1}}.")
     if not counts:
         return {}
@@ -87,7 +87,7 @@ def expand(layout: object, devices: Sequence[str]) -> list[Instances]:
                 f"{VARIABLE} has a malformed entry. Write it like {{gpus: [0, 1], profiles: {{3g.40gb: 2}}}}."
             )
         for index in entry["gpus"]:
-            if type(index) is not int or index in found or not 0 <= index < len(devices):
+            if not is_whole(index) or index in found or not 0 <= index < len(devices):
                 raise Refusal(f"{VARIABLE} names GPU {index}. Name each of 0 to {len(devices) - 1} at most once.")
             found[index] = _checked(entry["profiles"], devices[index])
     return [found.get(index, {}) for index in range(len(devices))]

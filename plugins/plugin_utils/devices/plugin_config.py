@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from ...module_utils.errors import Refusal
-from ..data import dig, load_text
+from ..data import dig, is_whole, load_text
 from .mig import Instances
 
 PREFIX, GPU = "nvidia.com/", "nvidia.com/gpu"
@@ -71,7 +71,7 @@ def _sharing(mode: str, entries: object) -> Iterator[str]:
         return
     for entry in entries:
         yield from _keys(entry, {"name": None, "replicas": None}, f"sharing.{mode}.resources")
-        if type(entry.get("replicas")) is not int or entry["replicas"] < 2:
+        if not is_whole(entry.get("replicas")) or entry["replicas"] < 2:
             yield f"the plugin refuses replicas: {entry.get('replicas')}. Use 2 or more, or do not share."
         if not is_gpu_resource(_qualified(entry)):
             yield f"sharing.{mode} names {entry.get('name')}, which is no GPU resource. Write it like {GPU}."

@@ -22,14 +22,16 @@ def _tally(values: Iterable[object]) -> str:
 
 def traits(case: Case) -> dict[str, str]:
     survey, rails = case.survey, case.survey.compute_hcas
+    # An HCA whose GPU has gone is no rail any more, but it is still there.
+    hcas = [hca for hca in survey.hcas if hca.role != "management"]
     return {
         "driver": survey.versions.get("nvidia_driver", "none"),
         "kernel": survey.kernel,
         "OFED": survey.versions.get("ofed", "none"),
         "GPU count": str(len(survey.gpus)),
         "GPU name": _tally(gpu.product for gpu in survey.driver.gpus) if survey.driver else "",
-        "HCA count": str(len(rails)),
-        "HCA names": ", ".join(str(hca.name) for hca in rails),
+        "HCA count": str(len(hcas)),
+        "HCA names": ", ".join(str(hca.name) for hca in hcas),
         "HCA firmware": _tally(hca.firmware for hca in rails),
         "link rate": _tally(hca.rate_gbps for hca in rails),
         "PCIe width": _tally(
@@ -46,12 +48,12 @@ def odd_nodes(cases: Sequence[Case]) -> Iterator[Finding]:
         if models:
             groups[case["product"], models][case.host] = traits(case)
     for group in groups.values():
-        for trait in next(iter(group.values())):
+        for trait in next(iter(group.values()), {}):
             counts = Counter(
                 found[trait] for found in group.values() if found[trait] not in ("", "none") or "count" in trait
             )
             for host, found in group.items() if len(counts) > 1 else []:
-                usual, most = next(pair for pair in counts.most_common(2) if pair[0] != found[trait])
+                usual, most = (counts - Counter({found[trait]: len(group)})).most_common(1)[0]
                 if 0 < counts[found[trait]] <= most:
                     evidence = f"its {trait} is {found[trait]}; {most} of {len(group)} alike have {usual}."
                     yield Finding(host, "odd node", WARNING, trait, evidence, "Make them agree.")

@@ -120,9 +120,9 @@ def _roce_ports(survey: Survey) -> list[str]:
 def roce(fleet: Fleet) -> Iterator[tuple[str, str, bool]]:
     """Each with whether it stops the run. A node that is in service already gets a warning."""
     hosts = [(member, wanted, member.survey) for member, wanted in _sound(fleet) if member.survey]
-    sizes = Counter(one.links[port].mtu for *_, one in hosts for port in _roce_ports(one) if port in one.links)
+    sizes = Counter(one.links[port].mtu for *_rest, one in hosts for port in _roce_ports(one) if port in one.links)
     owners = Counter(
-        address for *_, one in hosts for address, link in one.addresses.items() if link in _roce_ports(one)
+        address for *_rest, one in hosts for address, link in one.addresses.items() if link in _roce_ports(one)
     )
     for member, wanted, survey in hosts:
         ports, stops = _roce_ports(survey), not survey.membership

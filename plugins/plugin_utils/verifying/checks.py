@@ -196,7 +196,7 @@ class Verification:
         while pairs := tournament.next_round():
             self.runner.progress(f"Measuring {len(pairs)} pairs at once, round {tournament.rounds}.")
             servers = self.runner.start(
-                {one: pod(one, programs.bandwidth_server(names(one, chosen))) for one, _, chosen in pairs}
+                {one: pod(one, programs.bandwidth_server(names(one, chosen))) for one, _client, chosen in pairs}
             )
             places = self.runner.addresses(servers)
             clients = {

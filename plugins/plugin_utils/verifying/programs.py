@@ -22,7 +22,8 @@ torch.cuda.set_device(int(os.environ["LOCAL_RANK"]))
 group.init_process_group("nccl")
 size, data = group.get_world_size(), torch.ones(2**28, device="cuda")
 group.all_reduce(data)
-assert bool((data == size).all()), "the sum is wrong"
+if not (data == size).all():
+    raise SystemExit("the sum is wrong")
 for turn in range(25):
     if turn == 5:
         torch.cuda.synchronize()
