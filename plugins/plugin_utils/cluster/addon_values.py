@@ -143,7 +143,7 @@ def pull_secrets(addon: str) -> dict[str, Any]:
     known: dict[str, dict[str, Any]] = {
         "gpu_operator": {**dict.fromkeys(operands, names), "node-feature-discovery": references},
         "network_operator": {**names, "node-feature-discovery": references, "sriov-network-operator": names},
-        "device_plugin": references,
+        "device_plugin": {**references, "nfd": references},
     }
     return known.get(addon, {})
 

@@ -65,10 +65,8 @@ class Helm:
     def pull(self, repository: str | None, chart: str, version: str) -> str:
         """Returns the chart's file. Logins go by Helm's own files, and so stay off its command line."""
         reference = f"{repository.rstrip('/')}/{chart}" if repository else chart
-        private, folder = (
-            checked(self.registries).get(urlsplit(reference).netloc, {}),
-            tempfile.mkdtemp(dir=self.folder),
-        )
+        private = checked(self.registries).get(urlsplit(reference).netloc, {})
+        folder = tempfile.mkdtemp(dir=self.folder)
         authority = f"{folder}/ca.crt" if "ca" in private else ""
         if authority:
             Host().write(authority, private["ca"])
@@ -79,10 +77,15 @@ class Helm:
             self("repo", "update", *["--fail-on-repo-update-fail"] * (not self.is_version_4()))
             reference = f"source/{chart}"
         Host().write(f"{self.folder}/logins.json", json.dumps({"auths": logins(self.registries)}), 0o600)
-        options = [f"--registry-config={self.folder}/logins.json"] * ("username" in private) + [
-            f"--ca-file={authority}"
-        ] * bool(authority)
-        self("pull", *options, f"--version={version}", f"--destination={folder}", "--", reference)
+        options = [f"--destination={folder}", *[f"--ca-file={authority}"] * bool(authority)]
+        options += [f"--registry-config={self.folder}/logins.json"] * ("username" in private)
+        try:
+            self("pull", *options, f"--version={version}", "--", reference)
+        except Refusal as failure:
+            # A registry's tags are exact, and some vendors start theirs with a v.
+            if not (reference.startswith("oci://") and version[0].isdigit() and "not found" in str(failure)):
+                raise
+            self("pull", *options, f"--version=v{version}", "--", reference)
         return str(next(Path(folder).glob("*.tgz")))
 
     def __call__(self, *arguments: str, values: str = "", keep_open: Sequence[int] = ()) -> str:
