@@ -26,7 +26,7 @@ class ActionModule(Action):
             kubernetes = {"kubeadm": plan["kubernetes_version"]} if "kubeadm" in entry["roles"] else {}
             found = {**kubernetes, "cgroup": str(survey.cgroup_version), **run.versions, **addons}
             broken, unsupported = compatibility.check(found if entry["is_node"] else {})
-            if plan["addon_steps"] and entry["joined"] and not broken:
+            if plan["addon_steps"] and plan["cluster_version"] and entry["joined"] and not broken:
                 before = {**found, **survey.versions, **({"kubeadm": plan["cluster_version"]} if kubernetes else {})}
                 advice = "The operators go first, so upgrade that in a run of its own."
                 broken += [f"on the way, {problem} {advice}" for problem in compatibility.check(before)[0]]

@@ -73,7 +73,14 @@ def _scratch(content):
 
 
 def start(
-    *arguments, playbook="site.yml", inventory=None, variables=None, helm="main", base=INVENTORY, folder=CHECKOUT
+    *arguments,
+    playbook="site.yml",
+    inventory=None,
+    variables=None,
+    helm="main",
+    base=INVENTORY,
+    folder=CHECKOUT,
+    **environment,
 ):
     """`inventory` is laid over `base`, and `variables` are extra variables."""
     command = ["ansible-playbook", "-i", base, playbook, *arguments]
@@ -82,7 +89,7 @@ def start(
     return subprocess.Popen(
         command,
         cwd=folder,
-        env=site.environment(helm),
+        env={**site.environment(helm), **environment},
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,

@@ -48,7 +48,7 @@ def test_all_mistakes_are_reported_together():
         "gpu-2: 'dedicated' in gpufleet_node_taints is not a taint",
         "cp-1: containerd_version is the number 2.2",
         "gpufleet_runtime is docker, which kubeadm cannot use",
-        'chart "network-operator" version "26.1.9" not found',
+        "the chart network-operator 26.1.9 is not in http",
     )
 
 

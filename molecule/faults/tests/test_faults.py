@@ -44,11 +44,12 @@ CHANCE = random.Random(6)
 
 def start(playbook, variables):
     inventory = None if playbook == "site" else SPARE
-    return lab.start(playbook=f"gpufleet.cluster.{playbook}", inventory=inventory, variables=variables)
+    # While skipped hosts are hidden, a task's title comes only with its first result.
+    settings = {"ANSIBLE_DISPLAY_SKIPPED_HOSTS": "true"}
+    return lab.start(playbook=f"gpufleet.cluster.{playbook}", inventory=inventory, variables=variables, **settings)
 
 
 def await_task(process, titles):
-    """Its start, which a skipped task never shows."""
     seen = []
     for line in process.stdout:
         seen.append(line)

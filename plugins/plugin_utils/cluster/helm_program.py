@@ -79,14 +79,15 @@ class Helm:
         Host().write(f"{self.folder}/logins.json", json.dumps({"auths": logins(self.registries)}), 0o600)
         options = [f"--destination={folder}", *[f"--ca-file={authority}"] * bool(authority)]
         options += [f"--registry-config={self.folder}/logins.json"] * ("username" in private)
-        try:
-            self("pull", *options, f"--version={version}", "--", reference)
-        except Refusal as failure:
-            # A registry's tags are exact, and some vendors start theirs with a v.
-            if not (reference.startswith("oci://") and version[0].isdigit() and "not found" in str(failure)):
-                raise
-            self("pull", *options, f"--version=v{version}", "--", reference)
-        return str(next(Path(folder).glob("*.tgz")))
+        # A registry's tags are exact, and some vendors start theirs with a v.
+        for tag in [version, *[f"v{version}"] * (reference.startswith("oci://") and version[0].isdigit())]:
+            try:
+                self("pull", *options, f"--version={tag}", "--", reference)
+                return str(next(Path(folder).glob("*.tgz")))
+            except Refusal as failure:
+                if "not found" not in str(failure):
+                    raise
+        raise Refusal(f"the chart {chart} {version} is not in {repository or 'its registry'}.")
 
     def __call__(self, *arguments: str, values: str = "", keep_open: Sequence[int] = ()) -> str:
         """Values go by standard input, so they reach neither the disk nor the process list."""
