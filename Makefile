@@ -4,7 +4,8 @@ HOSTS ?= 4 32
 VENV := $(CURDIR)/.venv
 export PATH := $(VENV)/bin:$(PATH)
 LAB := $(VENV)/bin/python -m tests.lab
-SCENARIOS := default hosts add_node full_stack upgrade
+SCENARIOS := default doctor closed_site
+SLOW_SCENARIOS := hosts add_node full_stack upgrade operator_driver faults kernel
 
 .PHONY: setup lock lint sanity unit scenario test test-slow demo bench dist reference lab-shell lab-down
 
@@ -41,7 +42,7 @@ test: lint sanity unit
 	set -e; for name in $(SCENARIOS); do $(MAKE) scenario NAME=$$name; done
 
 test-slow: setup
-	$(MAKE) scenario NAME=kernel
+	set -e; for name in $(SLOW_SCENARIOS); do $(MAKE) scenario NAME=$$name; done
 	tools/test-core 2.18 3.11
 	tools/test-core 2.22 $(NEWEST_PYTHON)
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from ...module_utils import versions
-from ..cluster import addons, stacks
+from ..cluster import addons, records, stacks
 from ..cluster.stacks import GpuStack
 from ..devices import rdma_stack
 from .fleet import Fleet
@@ -106,7 +106,9 @@ def _choose_rdma_stack(fleet: Fleet, kubernetes: str, choice: Choice) -> None:
     found = cluster and (cluster.stacks.rdma or cluster.nic_policy)
     made_by_site = cluster and not fleet.adding and rdma_stack.is_ours(cluster.nic_policy)
     if cluster and found and not made_by_site and "network_operator" not in _ours(fleet):
-        choice.rdma = [agent for agent in cluster.stacks.rdma if stacks.matches("rdma-shared", agent.name, agent.pod)]
+        # Our own plugins follow labels that the run sets when it extends the pools.
+        theirs = [] if records.read(cluster.nic_policy, records.OPTIONS) else cluster.stacks.rdma
+        choice.rdma = [agent for agent in theirs if stacks.matches("rdma-shared", agent.name, agent.pod)]
     elif fleet.adding and not (
         versions.within(kubernetes, f"{OPERATOR_FLOOR}..") or fleet.settings["network_operator_version"]
     ):
