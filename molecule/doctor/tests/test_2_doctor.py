@@ -21,7 +21,11 @@ def doctor(*arguments, **options):
 
 
 def files():
-    return {(name, *entry) for name in HOSTS for entry in lab.files_of(name).items()}
+    """The kubelet may still be clearing away the pods of `verify`."""
+    of_pods = ("var/lib/cni", "var/lib/containerd", "var/lib/kubelet/pods", "var/lib/kubelet/device-plugins")
+    return {
+        (name, *entry) for name in HOSTS for entry in lab.files_of(name).items() if not entry[0].startswith(of_pods)
+    }
 
 
 def named(findings):
