@@ -37,13 +37,11 @@ def module_faults(survey: Survey) -> list[str]:
 
 
 def driver_faults(survey: Survey) -> list[str]:
-    if not survey.driver or survey.driver.error:
+    if not survey.driver:
+        return []
+    if survey.driver.error:
         fix = "Reboot the host, and reinstall the driver if that does not help."
-        return (
-            [f"nvidia-smi fails: {survey.driver.error.rstrip('.')}. {fix}"]
-            if survey.driver and survey.driver.error
-            else []
-        )
+        return [f"nvidia-smi fails: {survey.driver.error.rstrip('.')}. {fix}"]
     seen = {gpu.pci_address for gpu in survey.driver.gpus}
     return [
         f"the driver does not see GPU {gpu.pci_address}. Look for Xid errors in `journalctl -k`."

@@ -203,10 +203,9 @@ class Prover:
             count = int(dig(meta, ["annotations", NUDGE], 0))
             if count < NUDGES and now > self.next_nudges.setdefault(meta["uid"], now + NUDGE_SECONDS):
                 self.next_nudges[meta["uid"]] = now + NUDGE_SECONDS
-                path = f"/api/v1/namespaces/{meta['namespace']}/pods/{meta['name']}"
                 # The pod may have gone meanwhile.
                 with suppress(Refusal):
-                    self.api.patch(path, {"metadata": {"annotations": {NUDGE: str(count + 1)}}})
+                    self.api.patch(pods.path(pod), {"metadata": {"annotations": {NUDGE: str(count + 1)}}})
 
     def _suspects(self, subject: Subject, agents: Sequence[Object], unready: Object | None) -> str:
         if unready:
