@@ -68,7 +68,8 @@ class Mirror:
                 return bytes(response.read())
         except urllib.error.HTTPError as error:
             challenge = dict(re.findall(r'(\w+)="([^"]*)"', error.headers.get("WWW-Authenticate", "")))
-            if token or login_of or not re.match("https?://", challenge.get("realm", "")):
+            # A login that is meant for TLS never leaves it.
+            if token or login_of or urlsplit(challenge.get("realm", "")).scheme not in ("https", urlsplit(url).scheme):
                 raise
         answer = json.loads(
             self._open(f"{challenge.pop('realm')}?{urlencode(challenge)}", login_of=urlsplit(url).netloc)

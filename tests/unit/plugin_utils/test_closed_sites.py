@@ -1,6 +1,8 @@
 import base64
 import json
 import re
+import urllib.error
+import urllib.request
 
 import pytest
 import yaml
@@ -11,7 +13,9 @@ from plugins.module_utils import registries
 from plugins.module_utils.errors import Refusal
 from plugins.module_utils.host import Host
 from plugins.plugin_utils.artifacts.listing import Image, Listing
+from plugins.plugin_utils.artifacts.mirror import Mirror
 from plugins.plugin_utils.artifacts.of_cluster import images_in
+from plugins.plugin_utils.planning.settings import Settings
 
 WORD = st.from_regex(r"[a-z][a-z0-9]{0,5}", fullmatch=True)
 PEM = "-----BEGIN CERTIFICATE-----\nAAAA\n-----END CERTIFICATE-----\n"
@@ -90,3 +94,18 @@ def test_dockers_other_logins_and_settings_stay(tmp_path):
     assert (set(config["auths"]), config["detachKeys"]) == ({"other.io", "r.io"}, "ctrl-e")
     assert host.path(registries.LOGIN_FILES[0]).stat().st_mode & 0o777 == 0o600
     assert registries.plan(host, "docker", entries) == []
+
+
+@pytest.mark.parametrize(("scheme", "follows"), [("https", True), ("http", False)])
+def test_a_login_goes_to_a_token_service_only_over_tls(monkeypatch, scheme, follows):
+    asked = []
+
+    def challenge(_opener, request, **_options):
+        asked.append(request.host)
+        headers = {"WWW-Authenticate": f'Bearer realm="{scheme}://tokens.invalid/"'}
+        raise urllib.error.HTTPError(request.full_url, 401, "Unauthorized", headers, None)
+
+    monkeypatch.setattr(urllib.request.OpenerDirector, "open", challenge)
+    settings = Settings({"gpufleet_registries": [{"name": "r.invalid", "username": "a", "password": "b"}]})
+    assert Mirror(settings).missing(Listing(images={Image.parse("r.invalid/a:1")}))
+    assert asked == ["r.invalid", *["tokens.invalid"] * follows]
