@@ -1,16 +1,18 @@
 """The collection as users have it: installed outside the checkout, and run without its ansible.cfg."""
 
 import shutil
-import sys
-from pathlib import Path
 
+from . import site
 from .layout import CHECKOUT, STATE, run
 
-GALAXY = Path(sys.executable).with_name("ansible-galaxy")
+
+def _galaxy(*arguments, folder):
+    # Molecule exports a config of its own, which would win over the folder's.
+    run("ansible-galaxy", "collection", *arguments, "--force", cwd=folder, env=site.environment())
 
 
 def tarball():
-    run(GALAXY, "collection", "build", "--force", "--output-path", STATE / "dist", cwd=CHECKOUT)
+    _galaxy("build", "--output-path", STATE / "dist", folder=CHECKOUT)
     return next((STATE / "dist").iterdir())
 
 
@@ -30,5 +32,5 @@ def install(source, name):
     (folder / "ansible.cfg").write_text(
         "[defaults]\ncollections_path = collections\ncollections_scan_sys_path = false\n"
     )
-    run(GALAXY, "collection", "install", "--force", source, cwd=folder)
+    _galaxy("install", source, folder=folder)
     return folder

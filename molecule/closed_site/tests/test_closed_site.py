@@ -18,7 +18,8 @@ from tests.lab.layout import GATEWAY, MIRROR, SSH_CONFIG, STATE, run, write
 PRIVATE, PASSWORD = f"{GATEWAY}:5443", 'hunter2 "$x'
 # Of that password, by bcrypt.
 USERS = "puller:$2b$04$abcdefghijklmnopqrstuu4RWgZcIRcr19hOP257DGp3Op6BG0Xza\n"
-FOLDER = STATE / "inventory"
+# Apart from the lab's own inventory, which molecule reads without the vault's password.
+FOLDER = STATE / "closed-site"
 HOSTS = """\
 [all]\r
 Master-A ansible_host=192.0.2.11 ip=192.0.2.11  # Its own name is cp-1.\r
