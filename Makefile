@@ -14,7 +14,7 @@ setup: .venv/.ready
 .venv/.ready: requirements/installer.txt requirements/dev.txt
 	$(PYTHON) -m venv .venv
 	.venv/bin/python -m pip install --quiet --require-hashes -r requirements/installer.txt
-	.venv/bin/uv pip install --quiet --python .venv --require-hashes -r requirements/dev.txt
+	.venv/bin/uv pip install --quiet --compile-bytecode --python .venv --require-hashes -r requirements/dev.txt
 	tools/link-collection .venv
 	touch $@
 

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from . import catalog, hardware, kernel, network, nvidia_smi, occupancy, services, topology, versions
+from . import catalog, hardware, kernel, network, nvidia_smi, occupancy, services, static_pods, topology, versions
 from .hardware import Gpu, Hca, PciDevice, Port
 from .host import Host
 from .nvidia_smi import DriverGpu, DriverReport
@@ -49,6 +49,7 @@ class Survey:
     built_cluster: dict[str, Any] | None = None
     unfinished_init: bool = False
     unfinished_join: bool = False
+    has_kube_vip: bool = False
 
     @classmethod
     def from_facts(cls, facts: Mapping[str, Any]) -> Survey:
@@ -100,6 +101,7 @@ def take(
         built_cluster=json.loads(host.peek(occupancy.CLUSTER_STAMP) or "null"),
         unfinished_init=host.exists(occupancy.UNFINISHED_INIT),
         unfinished_join=host.exists(occupancy.UNFINISHED_JOIN),
+        has_kube_vip=host.exists(static_pods.manifest("kube-vip")),
     )
     if live:
         _ask_programs(host, survey, smi_seconds)

@@ -31,6 +31,12 @@ def is_unready(pod: Object) -> bool:
     return not leaving and not holds(pod, "Ready")
 
 
+def has_ended(pod: Object) -> bool:
+    """For a pod that is not restarted. Its phase says so only once its sandbox is gone, which takes seconds."""
+    codes = {dig(entry, "state.terminated.exitCode") for entry in pod["status"].get("containerStatuses", [])}
+    return pod["status"]["phase"] in FINISHED or codes == {0}
+
+
 def is_workload(pod: Object) -> bool:
     """Whether a drain would evict it."""
     return not any(owner["kind"] in ("DaemonSet", "Node") for owner in pod["metadata"].get("ownerReferences", []))

@@ -240,7 +240,7 @@ class Prover:
                 subject.pod, subject.attempts = created["metadata"]["name"], subject.attempts + 1
             return lambda: "its proof pod has not started."
         pod = view.proof_pods.get(subject.pod)
-        if pod and pod["status"]["phase"] not in pods.FINISHED:
+        if pod and not pods.has_ended(pod):
             return self._explain(pod)
         failure = self._judge(subject, pod) if pod else "its proof pod was deleted."
         if not failure:

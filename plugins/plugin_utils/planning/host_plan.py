@@ -132,7 +132,8 @@ def make(member: Member, survey: Survey, fleet: Fleet, taints: list[dict[str, st
     node = fleet.cluster.nodes.get(member.node_name) if fleet.cluster else None
     disturb = bool(node and node.drained and admission.is_held(node.resource))
     evicting = nodes.evicting(node.resource, taints) if node and not disturb else []
-    wanted = [member.rdma or "subnet_managers" in member.groups, member.gpu, member.gpu, member.control_plane]
+    kube_vip = member.control_plane and bool(member.settings["kube_vip_address"] or survey.has_kube_vip)
+    wanted = [member.rdma or "subnet_managers" in member.groups, member.gpu, member.gpu, kube_vip]
     unfinished = fleet.adding and not (node and node.admission and node.admission.stage != admission.JOINING)
     joined = bool(survey.membership) and not unfinished
     owed = progress.unfinished(node.resource) + gates.owed(node.resource) if node else []
