@@ -10,14 +10,11 @@ from typing import Any
 
 import yaml
 
+from plugins.plugin_utils.action import documentation
 from plugins.plugin_utils.diagnosis import cluster_rules, doctor
 
 ROOT = Path(__file__).parents[1]
 INTERNAL = "The playbooks' own step"
-
-
-def documentation(path: Path) -> dict[str, Any]:
-    return dict(yaml.safe_load(path.read_text().split('DOCUMENTATION = r"""')[1].split('"""')[0]))
 
 
 def prose(description: str | list[str]) -> str:
@@ -28,7 +25,11 @@ def prose(description: str | list[str]) -> str:
 def table(options: Mapping[str, Any]) -> str:
     rows = ["| Name | Default | Meaning |", "|---|---|---|"]
     for name, option in options.items():
-        default = f"`{json.dumps(option['default'])}`" if "default" in option else "required" * ("required" in option)
+        default = (
+            f"`{json.dumps(option['default'])}`"
+            if "default" in option
+            else ("required" if "required" in option else "")
+        )
         choices = f" One of {', '.join(f'`{choice}`' for choice in option['choices'])}." if "choices" in option else ""
         rows.append(f"| `{name}` | {default} | {prose(option['description'])}{choices} |")
     return "\n".join(rows)
@@ -59,13 +60,10 @@ def sections() -> Iterator[str]:
             yield f"{'' if name == 'main' else f'`tasks_from: {name}`: '}{entry['short_description']}."
             yield table(entry["options"])
     for path in sorted(ROOT.glob("plugins/modules/*.py")):
-        page = documentation(path)
-        options = page.get("options", {})
-        for fragment in page.get("extends_documentation_fragment", []):
-            options |= documentation(ROOT / f"plugins/doc_fragments/{fragment.rpartition('.')[2]}.py")["options"]
+        page = documentation(path.stem)
         if INTERNAL not in prose(page["description"]):
             yield f"## Module {page['module']}\n\n{page['short_description']}. {prose(page['description'])}"
-            yield table(options)
+            yield table(page["options"])
 
 
 if __name__ == "__main__":

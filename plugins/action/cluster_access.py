@@ -19,7 +19,8 @@ class ActionModule(Action):
     libraries = LIBRARIES
 
     def perform(self, options: dict[str, Any], task_vars: dict[str, Any]) -> dict[str, Any]:
-        subject, goal = inventory.member(task_vars, options["subject"]), options["goal"]
+        subject = inventory.member(task_vars, options["subject"])
+        goal = options["goal"]
         if subject.settings.problems:
             raise Refusal("\n".join(report.by_cause({subject.name: subject.settings.problems})))
         distribution = subject.settings["gpufleet_distribution"]
@@ -59,7 +60,8 @@ class ActionModule(Action):
             raise Refusal(
                 "There is no way to the cluster. Set gpufleet_kubeconfig, or put a host in kube_control_plane."
             )
-        server, distribution = inventory.member(task_vars, leader), settings["gpufleet_distribution"]
+        server = inventory.member(task_vars, leader)
+        distribution = settings["gpufleet_distribution"]
         # The quiet connection would hide why a host cannot be reached.
         self.shell("true")
         text = kubeconfig.fetch(self, distribution, list(filter(None, [server.ssh_address, server.node_address])))

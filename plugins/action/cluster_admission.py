@@ -11,7 +11,8 @@ class ActionModule(Action):
     libraries = LIBRARIES
 
     def perform(self, options: dict[str, Any], task_vars: dict[str, Any]) -> dict[str, Any]:
-        plan, api = options["plan"], Api.planned(options["plan"]["kubeconfig"], self.check_mode)
+        plan = options["plan"]
+        api = Api.planned(options["plan"]["kubeconfig"], self.check_mode)
         hosts = [host for host in task_vars["ansible_play_hosts"] if host not in options["schedule"]["pending"]]
         if not api:
             return done([])

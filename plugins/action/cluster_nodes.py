@@ -22,7 +22,8 @@ class ActionModule(Action):
         live = {node["metadata"]["name"]: node for node in api.items("/api/v1/nodes")} if api else {}
         diffs, devices, problems = [], {}, {}
         for host in options["drained"] or task_vars["ansible_play_hosts"]:
-            entry, pending = plan["hosts"][host], host in options["schedule"]["pending"] and not options["drained"]
+            entry = plan["hosts"][host]
+            pending = host in options["schedule"]["pending"] and not options["drained"]
             entry["disturb"] |= bool(options["drained"])
             name = entry["node_name"]
             if name not in live and (pending or not self.check_mode):

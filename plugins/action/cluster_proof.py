@@ -7,9 +7,9 @@ from ..module_utils.host import Host
 from ..plugin_utils import report
 from ..plugin_utils.action import Action
 from ..plugin_utils.cluster import admission, proof, summary
-from ..plugin_utils.cluster import subjects as proving
 from ..plugin_utils.cluster.api import LIBRARIES, Api, Object, scratch_folder
 from ..plugin_utils.cluster.nodes import LEGACY_LABEL
+from ..plugin_utils.cluster.subjects import PASSED, UNCHANGED, Subject
 from ..plugin_utils.devices import example
 from ..plugin_utils.devices.rdma_stack import LivePools
 
@@ -21,9 +21,10 @@ class ActionModule(Action):
         plan, schedule = options["plan"], options["schedule"]
         for host, changes in options["pending_devices"].items():
             schedule["pending"].setdefault(host, []).extend(changes)
-        api, upgraded = Api.planned(plan["kubeconfig"], self.check_mode), options["upgraded"]
+        api = Api.planned(plan["kubeconfig"], self.check_mode)
+        upgraded = options["upgraded"]
         subjects = [
-            proving.of(
+            Subject.of(
                 host,
                 plan,
                 task_vars["hostvars"][host],
@@ -34,9 +35,9 @@ class ActionModule(Action):
         ]
         # In check mode, what this run would have changed is not there to be checked.
         due = [one for one in subjects if not (self.check_mode and (one.changed or options["cluster_changed"]))]
-        shared = proving.prove(api, due, plan, self.progress, check_mode=self.check_mode) if api else []
-        for subject in (one for one in subjects if one.host in upgraded and one.outcome == proof.UNCHANGED):
-            subject.outcome = proof.PASSED
+        shared = proof.prove(api, due, plan, self.progress, check_mode=self.check_mode) if api else []
+        for subject in (one for one in subjects if one.host in upgraded and one.outcome == UNCHANGED):
+            subject.outcome = PASSED
         nodes = api.items("/api/v1/nodes") if api else []
         opened = self._open(api, subjects, nodes) if api and not self.check_mode else False
         written = self._write_example(api, nodes, plan) if api and not self.check_mode else False
@@ -61,7 +62,8 @@ class ActionModule(Action):
             legacy = LEGACY_LABEL in node["metadata"].get("labels", {})
             image = variables[f"gpufleet_proof_{'legacy_' * legacy}image"]
             pod = example.pod(node, pools.on(node), image, "nvidia" if legacy else plan["runtime_class"])
-            pods += [(node, pod)] if pod else []
+            if pod:
+                pods.append((node, pod))
         path, text = example.path_beside(plan["kubeconfig"]), example.text(pods)
         before = Host().peek(path)
         if not pods or before == text.strip() or (before and not before.startswith(example.HEADER)):
@@ -70,11 +72,12 @@ class ActionModule(Action):
         self.progress(f"An example workload for this cluster is in {path}")
         return True
 
-    def _open(self, api: Api, subjects: list[proof.Subject], nodes: list[Object]) -> bool:
+    def _open(self, api: Api, subjects: list[Subject], nodes: list[Object]) -> bool:
         held = {node["metadata"]["name"] for node in nodes if admission.is_held(node)}
-        for subject in (subject for subject in subjects if subject.node in held):
-            if subject.is_proven:
-                admission.advance(api, subject.node, admission.OPEN)
-            else:
-                subject.faults.append("it stays cordoned until a run has proven it.")
+        for subject in subjects:
+            if subject.node in held:
+                if subject.is_proven:
+                    admission.advance(api, subject.node, admission.OPEN)
+                else:
+                    subject.faults.append("it stays cordoned until a run has proven it.")
         return any(subject.node in held for subject in subjects)

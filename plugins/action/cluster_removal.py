@@ -18,7 +18,9 @@ class ActionModule(Action):
     libraries = LIBRARIES
 
     def perform(self, options: dict[str, Any], task_vars: dict[str, Any]) -> dict[str, Any]:
-        api, plan, reached = Api(options["plan"]["kubeconfig"]), options["plan"], options["reached"]
+        api = Api(options["plan"]["kubeconfig"])
+        plan = options["plan"]
+        reached = options["reached"]
         if options["stage"] == "etcd":
             holder = self.target_variables(task_vars)
             holder["ansible_python_interpreter"] = interpreter.ensure(self, holder).path
@@ -39,7 +41,7 @@ class ActionModule(Action):
                 api, {*addresses, *additions.unfinished(session, api.items("/api/v1/nodes"))}, [], skip=set(addresses)
             )
             session.update(api, after, [])
-        return done([*steps, Session.UPDATING], *[rke.diff(before, after, session.path)] * (after != before))
+        return done([*steps, Session.UPDATING], *([rke.diff(before, after, session.path)] if after != before else []))
 
     def _drain(self, api: Api, plan: dict[str, Any], reached: Sequence[str]) -> list[str]:
         nodes = {host: node for host, name in plan["nodes"].items() if (node := api.get(f"/api/v1/nodes/{name}"))}

@@ -24,9 +24,10 @@ class ActionModule(Action):
         if missed:
             self.warn(f"{report.listing(missed)}: not cleaned. Run reset again with them; {path} stays until then.")
         doomed = [] if missed else list(filter(Host().exists, (path, example.path_beside(path))))
-        for name in [] if self.check_mode else doomed:
-            Host().back_up(name)
-            Host().remove(name)
+        if not self.check_mode:
+            for name in doomed:
+                Host().back_up(name)
+                Host().remove(name)
         return done([f"move {name} to a backup" for name in doomed])
 
     def _check(self, fleet: Fleet, path: str, chosen: list[str]) -> str:

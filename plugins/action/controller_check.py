@@ -24,7 +24,7 @@ class ActionModule(Action):
         first = next(iter(hosts + groups.get("gpu_nodes", [])), None)
         distribution = first and task_vars["hostvars"][first].get("gpufleet_distribution")
         if options["goal"] == "site" and distribution in ("rke", "rke2"):
-            ended = " RKE v1 has reached its end of life." * (distribution == "rke")
+            ended = " RKE v1 has reached its end of life." if distribution == "rke" else ""
             raise Refusal(
                 f"gpufleet_distribution is {distribution}, and site builds only kubeadm clusters.{ended} "
                 "To add a host to a cluster that exists, run add_gpu_node."

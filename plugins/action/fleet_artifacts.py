@@ -43,8 +43,9 @@ class ActionModule(Action):
             not task_vars["groups"].get("kube_control_plane")
             or members[0].settings["gpufleet_distribution"] != "kubeadm"
         )
-        for member in (member for member in members if adding and (member.gpu or member.rdma)):
-            member.groups |= {"kube_node"}
+        for member in members:
+            if adding and (member.gpu or member.rdma):
+                member.groups |= {"kube_node"}
         fleet = Fleet(members, state.read(visit.api, upgrading=False) if visit.api else None, adding)
         plan, listing = resolve.resolve(fleet, len(members)), Listing()
         for member, survey in fleet.surveyed:

@@ -18,7 +18,8 @@ class ActionModule(Action):
     libraries = (*LIBRARIES, "tomlkit")
 
     def perform(self, options: dict[str, Any], task_vars: dict[str, Any]) -> dict[str, Any]:
-        access, rke = options["access"], options["rke"] if "hosts" in options["rke"] else None
+        access = options["access"]
+        rke = options["rke"] if "hosts" in options["rke"] else None
         adding = bool(access.get("adding"))
         members = inventory.load(task_vars, adding=adding)
         for member in members:
@@ -49,13 +50,14 @@ class ActionModule(Action):
         saved, failure = Host().read(path), None
         copies = {one.name: kubeconfig.fetched_path(one.name) for one in (fleet.leader, *fleet.control_planes)}
         fetched = {host: text for host, copy in copies.items() if (text := Host().read(copy))}
-        for host, text in fetched.items() if saved else []:
-            if kubeconfig.authority(str(saved), path) != kubeconfig.authority(text, copies[host]):
-                raise Refusal(
-                    f"{host}: it runs another cluster than the one in {path}. Check the inventory, "
-                    "or move that file away if its cluster is gone."
-                )
-        for candidate in [*(copies[host] for host in fetched), *[path] * bool(saved)]:
+        if saved:
+            for host, text in fetched.items():
+                if kubeconfig.authority(str(saved), path) != kubeconfig.authority(text, copies[host]):
+                    raise Refusal(
+                        f"{host}: it runs another cluster than the one in {path}. Check the inventory, "
+                        "or move that file away if its cluster is gone."
+                    )
+        for candidate in [*(copies[host] for host in fetched), *([path] if saved else [])]:
             api = Api(candidate)
             try:
                 return api, self._read(api, [path], upgrading)

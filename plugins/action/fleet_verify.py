@@ -8,6 +8,7 @@ from ..plugin_utils.cluster import lease
 from ..plugin_utils.cluster.api import LIBRARIES
 from ..plugin_utils.diagnosis.visit import Visit
 from ..plugin_utils.verifying import checks, jobs
+from ..plugin_utils.verifying.bench import Bench
 
 
 class ActionModule(Action):
@@ -16,15 +17,12 @@ class ActionModule(Action):
     def perform(self, options: dict[str, Any], task_vars: dict[str, Any]) -> dict[str, Any]:
         visit = Visit(self, task_vars)
         if not visit.api:
-            raise Refusal(
-                visit.findings[-1].evidence
-                if visit.findings
-                else "There is no way to the cluster. Set gpufleet_kubeconfig."
-            )
+            unknown = "There is no way to the cluster. Set gpufleet_kubeconfig."
+            raise Refusal(visit.findings[-1].evidence if visit.findings else unknown)
         if options["dry"]:
             self.progress("Not run: check mode starts no workload.")
             return {"changed": False}
         lease.take(visit.api, [], self.progress)
         with jobs.workspace(visit.api, visit.settings["gpufleet_verify_timeout"], self.progress) as runner:
-            report = checks.Verification(visit.cases(), runner, visit.settings).run()
+            report = checks.run(Bench(visit.cases(), runner, visit.settings))
         return visit.hand_over(report)

@@ -15,11 +15,14 @@ class ActionModule(Action):
     libraries = ("tomlkit",)
 
     def perform(self, options: dict[str, Any], task_vars: dict[str, Any]) -> dict[str, Any]:
-        plan, request = options["plan"], layer_request.of(task_vars, options["plan"])
+        plan = options["plan"]
+        request = layer_request.of(task_vars, options["plan"])
         layers, paths = request["layers"], request["configs"]
         arguments = {"disturb": plan["disturb"] or options["drained"], "endpoints": plan["endpoints"]}
         found = self.remote("layers_info", {**request, **arguments}, task_vars)
-        for role in (role for role in paths if role in found["configs"]):
+        for role in paths:
+            if role not in found["configs"]:
+                continue
             try:
                 edited, reloads = self._edit(role, paths[role], found["configs"][role], layers[role])
             except Refusal as refusal:
@@ -27,7 +30,7 @@ class ActionModule(Action):
                 continue
             for name in edited:
                 disturbs = configs.disturbs(name, role, reload_suffices=reloads)
-                step = f"edit {name}" + f" and restart {role}" * (disturbs and role != TOOLKIT)
+                step = f"edit {name}" + (f" and restart {role}" if disturbs and role != TOOLKIT else "")
                 found["pending" if disturbs and not found["may_restart"] else "steps"].append(step)
         keys = ("problems", "cautions", "steps", "pending", "held_back_because", "reboot", "versions")
         return {"changed": False, "dry_run": {key: found[key] for key in keys}}
@@ -37,7 +40,7 @@ class ActionModule(Action):
         texts = found["texts"]
         if role == "docker":
             text, reloads = docker.edit(path, texts.get(path, ""), options, found["flags"])
-            return [path] * (text != texts.get(path, "")), reloads
+            return ([path] if text != texts.get(path, "") else []), reloads
         if role == TOOLKIT:
             return list(toolkit.edit(path, texts, found["version"], options)), False
         return list(containerd.edit(path, texts, found["version"], build(containerd.Wanted, options))), False

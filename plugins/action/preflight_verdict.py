@@ -20,7 +20,8 @@ class ActionModule(Action):
             variables = task_vars["hostvars"][host]
             run = runs[host] = schedule.DryRun(**plain(variables[options["dry_runs"]]["dry_run"], host))
             survey = surveys[host] = inventory.survey_of(variables)
-            entry, legacy = plan["hosts"][host], is_legacy_driver(run.versions.get("nvidia_driver"))
+            entry = plan["hosts"][host]
+            legacy = is_legacy_driver(run.versions.get("nvidia_driver"))
             uses = {"gpu_operator": entry["gpu"] and not legacy, "network_operator": entry["rdma"]}
             addons = {addon: version for addon, version in plan["addon_versions"].items() if uses.get(addon)}
             kubernetes = {"kubeadm": plan["kubernetes_version"]} if "kubeadm" in entry["roles"] else {}
@@ -39,8 +40,9 @@ class ActionModule(Action):
         if lines:
             raise Refusal("\n".join(["Nothing was changed. Put these right first:", *(f"- {line}" for line in lines)]))
         order = schedule.make(runs, surveys, Host().peek("/proc/sys/kernel/random/boot_id"))
-        for host in (host for host in runs if plan["hosts"][host]["pending"]):
-            order.pending.setdefault(host, []).extend(plan["hosts"][host]["pending"])
+        for host in runs:
+            if plan["hosts"][host]["pending"]:
+                order.pending.setdefault(host, []).extend(plan["hosts"][host]["pending"])
         reboots = {
             host: [f"reboot, as {' and '.join(runs[host].reboot)}"]
             for host in order.first_reboots + order.other_reboots

@@ -22,7 +22,8 @@ class ActionModule(Action):
     libraries = LIBRARIES
 
     def perform(self, options: dict[str, Any], task_vars: dict[str, Any]) -> dict[str, Any]:
-        settings, api = inventory.member(task_vars, options["subject"]).settings, Api(options["access"]["kubeconfig"])
+        settings = inventory.member(task_vars, options["subject"]).settings
+        api = Api(options["access"]["kubeconfig"])
         if not self.check_mode:
             lease.take(api, [], self.progress)
         live, known = api.items("/api/v1/nodes"), task_vars["groups"]["all"]
@@ -31,7 +32,8 @@ class ActionModule(Action):
             inventory.member(task_vars, name) if name in known else Member(name, frozenset(), Settings())
             for name in names
         ]
-        leaving, cluster = selection.match(members, live), identity.read(api, live)
+        leaving = selection.match(members, live)
+        cluster = identity.read(api, live)
         for member in members:
             member.known_as = leaving[member.name]["metadata"]["name"] if member.name in leaving else None
         session = Session(self, settings, task_vars) if cluster.distribution == "rke" else None

@@ -20,7 +20,8 @@ class ActionModule(Action):
         plan, everyone = options["plan"], inventory.load(task_vars, adding=True)
         hosts = admission.due(plan, options["schedule"], task_vars["ansible_play_hosts"])
         # The hosts took a while to prepare, so everything is read and checked again.
-        api, session = Api(plan["kubeconfig"]), Session(self, everyone[0].settings, task_vars)
+        api = Api(plan["kubeconfig"])
+        session = Session(self, everyone[0].settings, task_vars)
         if not hosts:
             return done(cordons.restore_leftovers(api, check_mode=self.check_mode))
         work = additions.of(session, [one for one in everyone if one.name in hosts], api.items("/api/v1/nodes"))

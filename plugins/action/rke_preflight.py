@@ -16,7 +16,8 @@ class ActionModule(Action):
     libraries = LIBRARIES
 
     def perform(self, options: dict[str, Any], task_vars: dict[str, Any]) -> dict[str, Any]:
-        members, api = inventory.load(task_vars, adding=True), Api(options["access"]["kubeconfig"])
+        members = inventory.load(task_vars, adding=True)
+        api = Api(options["access"]["kubeconfig"])
         session = Session(self, members[0].settings, task_vars)
         work = additions.of(session, members, api.items("/api/v1/nodes"))
         review: dict[str, Any] = {"public_keys": {}, "docker": []}

@@ -50,12 +50,16 @@ class ActionModule(Action):
         journal.save()
         is_due = bool(journal.changes or plan["addon_steps"])
         snapshot = is_due and not plan["adding"]
-        steps = ["save an etcd snapshot"] * snapshot + ["save the Helm values"] * is_due + plan["addon_steps"]
-        steps += ["roll the nodes, in their batches"] * bool(journal.changes)
+        steps = ["save an etcd snapshot"] if snapshot else []
+        if is_due:
+            steps += ["save the Helm values", *plan["addon_steps"]]
+        if journal.changes:
+            steps.append("roll the nodes, in their batches")
         self.progress(table.text(Roll(api, plan, journal, self.progress), layers, steps))
         strays = [node for host, node in nodes.items() if host not in journal.changes and progress.Progress.on(node)]
-        for node in [] if self.check_mode else strays:
-            progress.reopen(api, node["metadata"]["name"])
+        if not self.check_mode:
+            for node in strays:
+                progress.reopen(api, node["metadata"]["name"])
         if is_due and not self.check_mode:
             self._save_values(api, everyone[next(iter(entries))].get("inventory_file") or plan["kubeconfig"])
         return {**done(steps), "changed": is_due or bool(strays), "hosts": list(journal.changes), "snapshot": snapshot}

@@ -8,8 +8,9 @@ from ..module_utils.errors import Refusal
 from ..module_utils.host import Host
 from ..plugin_utils import report
 from ..plugin_utils.action import Action
-from ..plugin_utils.cluster import kubeconfig, records, subjects
+from ..plugin_utils.cluster import kubeconfig, proof, records
 from ..plugin_utils.cluster.api import LIBRARIES, PATIENT_RETRIES, Api, Object
+from ..plugin_utils.cluster.subjects import Subject
 from ..plugin_utils.data import plain
 from ..plugin_utils.upgrading import gates, progress
 from ..plugin_utils.upgrading.roll import Journal, Roll
@@ -23,7 +24,9 @@ class ActionModule(Action):
     libraries = LIBRARIES
 
     def perform(self, options: dict[str, Any], task_vars: dict[str, Any]) -> dict[str, Any]:
-        self.options, self.hostvars, self.journal = options, task_vars["hostvars"], Journal.load()
+        self.options = options
+        self.hostvars = task_vars["hostvars"]
+        self.journal = Journal.load()
         self.roll = Roll(
             Api(options["plan"]["kubeconfig"], retries=PATIENT_RETRIES), options["plan"], self.journal, self.progress
         )
@@ -85,13 +88,17 @@ class ActionModule(Action):
 
     def _faults(self, hosts: list[str], *, at_new_versions: bool) -> dict[str, str]:
         plan = self.options["plan"]
-        found = [subjects.of(host, plan, self.hostvars[host], changed=True, pending=False) for host in hosts]
-        for one in found if at_new_versions else []:
-            wanted, installed = self._dry_run(one.host)["versions"], one.survey.versions
-            one.reports = {REPORTED[role]: version for role, version in wanted.items() if role in REPORTED}
-            stale = [role for role in wanted if not versions.matches(installed.get(role, wanted[role]), wanted[role])]
-            one.faults += [f"it has {role} {installed[role]} instead of {wanted[role]}." for role in stale]
-        subjects.prove(self.roll.api, found, plan, self.progress, check_mode=False, nodes_only=True)
+        found = [Subject.of(host, plan, self.hostvars[host], changed=True, pending=False) for host in hosts]
+        if at_new_versions:
+            for one in found:
+                wanted = self._dry_run(one.host)["versions"]
+                installed = one.survey.versions
+                one.reports = {REPORTED[role]: version for role, version in wanted.items() if role in REPORTED}
+                stale = [
+                    role for role in wanted if not versions.matches(installed.get(role, wanted[role]), wanted[role])
+                ]
+                one.faults += [f"it has {role} {installed[role]} instead of {wanted[role]}." for role in stale]
+        proof.prove(self.roll.api, found, plan, self.progress, check_mode=False, nodes_only=True)
         return {one.host: " ".join(one.faults) for one in found if one.faults}
 
     def _prove(self, hosts: list[str]) -> Object:
@@ -130,8 +137,9 @@ class ActionModule(Action):
         if not self.check_mode:
             self.roll.note_losses([])
         pending = {host: steps for host, steps in schedule["pending"].items() if host not in journal.changes}
-        for host in (host for host in {*journal.postponed, *journal.failed} if host in journal.changes):
-            pending[host] = [f"its upgrade, because {journal.postponed.get(host, 'it failed')}"]
+        for host in {*journal.postponed, *journal.failed}:
+            if host in journal.changes:
+                pending[host] = [f"its upgrade, because {journal.postponed.get(host, 'it failed')}"]
         changing = [host for host in schedule["changing"] if host not in journal.proven] + journal.left
         failures = report.by_cause({host: [reason] for host, reason in journal.failed.items()})
         return {

@@ -130,7 +130,11 @@ class Apt(PackageManager):
         if transaction.pin_pattern and pinned:
             self._pin(transaction, next(iter(pinned.values())))
         options = [f"-oDPkg::Lock::Timeout={LOCK_SECONDS}", *(f"-oDpkg::Options::={flag}" for flag in KEEP_FILES)]
-        options += ["--no-install-recommends", "--allow-downgrades", *["--no-remove"] * (not transaction.may_replace)]
+        options += [
+            "--no-install-recommends",
+            "--allow-downgrades",
+            *([] if transaction.may_replace else ["--no-remove"]),
+        ]
         wanted = [f"{name}={pinned[name]}" if name in pinned else name for name in transaction.packages]
         wanted += [f"{name}-" for name in transaction.remove]
         commands = []
@@ -139,7 +143,8 @@ class Apt(PackageManager):
             commands.append(["sh", "-c", 'dpkg "$@" --configure -a || true', "sh", *KEEP_FILES])
             options.append("--fix-broken")
         commands += [["apt-get", "install", "--yes", "--quiet", *options, *wanted]]
-        commands += [["apt-mark", "hold", *pinned]] if pinned else []
+        if pinned:
+            commands.append(["apt-mark", "hold", *pinned])
         self.run_job(transaction, commands, DEBIAN_FRONTEND="noninteractive", NEEDRESTART_SUSPEND="1")
 
     def _pin(self, transaction: Transaction, version: str) -> None:

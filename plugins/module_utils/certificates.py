@@ -37,7 +37,8 @@ def expiry(host: Host) -> datetime | None:
         texts += [
             base64.b64decode(one).decode() for one in re.findall(r"client-certificate-data: (\S+)", host.peek(path))
         ]
-    now, spans = datetime.now(timezone.utc), filter(None, map(validity, texts))
+    now = datetime.now(timezone.utc)
+    spans = filter(None, map(validity, texts))
     return min((end for start, end in spans if end - now < min(MARGIN, (end - start) / 4)), default=None)
 
 
@@ -49,10 +50,8 @@ def plan(host: Host, address: str) -> list[Step]:
             os.kill(int(pid), signal.SIGKILL)
         static_pods.await_restart(host, address, running)
 
-    then, end = (
-        files.FollowUp("restart-control-plane", "restart the control plane", restart, Disturbs.RESTART),
-        expiry(host),
-    )
+    then = files.FollowUp("restart-control-plane", "restart the control plane", restart, Disturbs.RESTART)
+    end = expiry(host)
 
     def renew() -> None:
         host.write(then.note, "")

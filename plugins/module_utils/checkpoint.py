@@ -63,11 +63,13 @@ def restore(host: Host, name: str, request: Mapping[str, Any]) -> list[str]:
             raise Refusal(f"It cannot go back, because {result['held_back_because']}.")
         reboot.extend(result["reboot"])
 
-    for layer in (layer for layer in LAYERS if layer.role in request["layers"] and stored["versions"][layer.role]):
-        before = {"version": stored["versions"][layer.role], "modules": stored["modules"]}
-        run(build(layer, {**request, **request["layers"][layer.role], **before}).plan(host))
+    for layer in LAYERS:
+        if layer.role in request["layers"] and stored["versions"][layer.role]:
+            before = {"version": stored["versions"][layer.role], "modules": stored["modules"]}
+            run(build(layer, {**request, **request["layers"][layer.role], **before}).plan(host))
     for role, now in _texts(host, request["configs"]).items():
-        old, then = stored["files"].get(role, now), RUNTIMES[role](host) if role in RUNTIMES else None
+        old = stored["files"].get(role, now)
+        then = RUNTIMES[role](host) if role in RUNTIMES else None
         differing = [path for path in {*old, *now} if old.get(path) != now.get(path)]
         for path in differing:
             if then:

@@ -52,8 +52,10 @@ def _retune(host: Host, node: Registration, cluster: ClusterSettings, tuning: Tu
             host.run_job("kubeadm-images", [["kubeadm", "config", "images", "pull", "--config", config]], {})
         _rewrite(host, node, config, programs)
         phases = [["upload-config", "kubeadm"]]
-        phases += [["addon", "kube-proxy"]] * (everything or before.feature_gates != tuning.feature_gates)
-        phases += [["addon", "coredns"]] * everything
+        if everything or before.feature_gates != tuning.feature_gates:
+            phases.append(["addon", "kube-proxy"])
+        if everything:
+            phases.append(["addon", "coredns"])
         host.run_job("kubeadm-upload", [_phase(config, *phase) for phase in phases], {})
         host.write(TUNING, tuning.encoded(), 0o600)
         host.run("rm", "--recursive", ROLLBACK)

@@ -30,8 +30,11 @@ def _require_leaving(host: Host, authority: str, staying_addresses: Sequence[str
     occupancy.require_no_other_cluster(host, authority)
     for address in set(network.addresses(host)) & set(staying_addresses):
         raise Refusal(f"This host has {address}, the address of a Node that was not named. Check its ansible_host.")
-    for path in [] if is_control_plane else filter(host.exists, CONTROL_PLANE_FILES):
-        raise Refusal(f"This host has {path}, so it is more than the worker that it was taken for. Check its groups.")
+    if not is_control_plane:
+        for path in filter(host.exists, CONTROL_PLANE_FILES):
+            raise Refusal(
+                f"This host has {path}, so it is more than the worker that it was taken for. Check its groups."
+            )
 
 
 def plan(
@@ -58,11 +61,13 @@ def _reset_kubeadm(host: Host) -> None:
     host.execute(["systemctl", "stop", "kubelet"])
     _unmount(host, KUBELET_FOLDER)
     socket = f"--cri-socket=unix://{containerd_service.socket(host)}"
-    data, shared = static_pods.flag(host, "etcd", "data-dir"), kube_vip.own_address(host)
+    data = static_pods.flag(host, "etcd", "data-dir")
+    shared = kube_vip.own_address(host)
     # Its etcd member is gone already, or goes with the cluster. With this file kubeadm would wait for an API.
     host.remove(static_pods.ADMIN_KUBECONFIG)
     commands = [["kubeadm", "reset", "--force", "--skip-phases=remove-etcd-member", socket]]
-    commands += [["rm", "--recursive", "--force", f"{data}/member"]] * bool(data)
+    if data:
+        commands.append(["rm", "--recursive", "--force", f"{data}/member"])
     host.run_job("kubeadm-reset", [*commands, ["rm", "--recursive", "--force", *STAMPS, *OWN_FILES]], {})
     if shared in network.addresses(host):
         host.run("ip", "address", "delete", f"{shared}/32", "dev", network.addresses(host)[str(shared)])

@@ -89,7 +89,8 @@ class Dnf(PackageManager):
         options = ["--assumeyes", "--setopt=install_weak_deps=0", "--setopt=*.skip_if_unavailable=1"]
         options += [f"--setopt=gpufleet-{one.name}.metadata_expire=0" for one in transaction.repositories]
         # What is to be removed conflicts with its successor, so this removes it too.
-        options += ["--allowerasing"] * transaction.may_replace
+        if transaction.may_replace:
+            options.append("--allowerasing")
         self.run_job(transaction, [["dnf", *options, "install", *wanted]])
 
     def hold(self, names: Sequence[str]) -> None:

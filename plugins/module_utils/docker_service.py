@@ -38,7 +38,8 @@ def reload(host: Host, path: str) -> FollowUp:
     """A reload that fails still exits 0, so the daemon is asked what it now has."""
 
     def run() -> None:
-        wanted, position = json.loads(host.read(path) or "{}"), services.journal_position(host)
+        wanted = json.loads(host.read(path) or "{}")
+        position = services.journal_position(host)
         host.run("systemctl", "reload", "docker")
 
         def log() -> str:

@@ -26,7 +26,9 @@ LAYERS = (Ofed, NvidiaDriver, Toolkit, Containerd, Docker, KubeVip, KubeadmHost,
 def of_layers(host: Host, request: Mapping[str, Any]) -> dict[str, Any]:
     found: dict[str, Any] = {key: [] for key in ("problems", "cautions", "steps", "pending", "reboot")}
     found.update(versions={}, configs={})
-    for layer in (layer for layer in LAYERS if layer.role in request["layers"]):
+    for layer in LAYERS:
+        if layer.role not in request["layers"]:
+            continue
         try:
             options = {**request, **request["layers"][layer.role]}
             plan = build(layer, options).plan(host)

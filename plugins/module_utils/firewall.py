@@ -31,7 +31,8 @@ def _firewalld(host: Host, ports: Sequence[str], networks: Sequence[str]) -> lis
         for scope in ([], ["--permanent"]):
             present = host.ask("firewall-cmd", *scope, *where, f"--list-{kind}s").split()
             missing = [f"--add-{kind}={item}" for item in wanted if item not in present]
-            commands += [["firewall-cmd", *scope, *where, *missing]] if missing else []
+            if missing:
+                commands.append(["firewall-cmd", *scope, *where, *missing])
     return commands
 
 

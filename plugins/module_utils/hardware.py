@@ -112,7 +112,8 @@ def _names(host: Host, pattern: str) -> list[str]:
 
 def _read_device(host: Host, folder: str) -> PciDevice:
     hops = [part for part in host.path(folder).resolve().parts if PCI_ADDRESS.fullmatch(part)]
-    numa_node, driver = host.peek(f"{folder}/numa_node"), host.path(f"{folder}/driver")
+    numa_node = host.peek(f"{folder}/numa_node")
+    driver = host.path(f"{folder}/driver")
     return PciDevice(
         pci_address=hops[-1] if hops else None,
         vendor_id=host.peek(f"{folder}/vendor")[2:],

@@ -33,7 +33,9 @@ def gpu_faults(survey: Survey) -> list[str]:
 def module_faults(survey: Survey) -> list[str]:
     if "nvidia" in survey.reboot_reasons:
         return [f"{survey.reboot_reasons['nvidia']}. See `journalctl -k`, then reboot the host."]
-    return ["the NVIDIA driver is not loaded. See `modprobe nvidia` and `journalctl -k`."] * (survey.driver is None)
+    return (
+        ["the NVIDIA driver is not loaded. See `modprobe nvidia` and `journalctl -k`."] if survey.driver is None else []
+    )
 
 
 def driver_faults(survey: Survey) -> list[str]:
@@ -55,7 +57,7 @@ def fabric_faults(survey: Survey) -> list[str]:
         return []
     states = sorted({gpu.fabric for gpu in survey.driver.gpus if gpu.fabric and gpu.fabric != "Success"})
     state = ", ".join(states) if survey.fabric_manager_active else "the fabric manager is not running"
-    return [f"the NVSwitch fabric is not up ({state}). See `journalctl -u {FABRIC_MANAGER}`."] * bool(state)
+    return [f"the NVSwitch fabric is not up ({state}). See `journalctl -u {FABRIC_MANAGER}`."] if state else []
 
 
 def rdma_faults(survey: Survey) -> list[str]:

@@ -133,7 +133,8 @@ class Host:
 
     def run_job(self, name: str, commands: Sequence[Sequence[str]], environment: Mapping[str, str]) -> None:
         """Runs commands under systemd, so that they finish even if SSH or the controller goes away."""
-        script, log = f"/run/gpufleet/{name}.sh", f"/var/log/gpufleet/{name}.log"
+        script = f"/run/gpufleet/{name}.sh"
+        log = f"/var/log/gpufleet/{name}.log"
         lines = [f"exec >{log} 2>&1", f"rm {script}", "cd /", f"export LC_ALL=C PATH={SYSTEM_PATH}"]
         lines += [f"export {key}={shlex.quote(value)}" for key, value in environment.items()]
         self.write(script, "\n".join([*lines, *map(shlex.join, commands), ""]), 0o600)

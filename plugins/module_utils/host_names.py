@@ -25,7 +25,7 @@ def with_host_names(names: Mapping[str, str], hosts: str) -> str:
     if [line for line in lines if line.endswith(MARK)] == ours:
         return hosts
     kept = "\n".join(line for line in lines if not line.endswith(MARK))
-    return kept + "\n" * (kept[-1:] not in ("", "\n")) + "".join(f"{line}\n" for line in ours)
+    return kept + ("\n" if kept[-1:] not in ("", "\n") else "") + "".join(f"{line}\n" for line in ours)
 
 
 def plan(host: Host, names: Mapping[str, str]) -> list[Step]:
@@ -44,7 +44,7 @@ def plan(host: Host, names: Mapping[str, str]) -> list[Step]:
         for path in filter(host.exists, copies):
             host.path(path).write_text(change(host.peek(path)))
 
-    return steps + [Step("tell the running pods of that address", rewrite_copies)] * bool(copies)
+    return steps + ([Step("tell the running pods of that address", rewrite_copies)] if copies else [])
 
 
 def _await_api(names: Mapping[str, str]) -> None:

@@ -17,7 +17,8 @@ API_SECONDS = 180
 
 def plan(host: Host, packages: Callable[[], Packages], wanted: PackageSet) -> Plan:
     """The kubelet's old package is what says that this is unfinished, so a killed run repeats it whole."""
-    target, installed = packages().plan(wanted).version or "", survey.installed_version(host, "kubeadm") or ""
+    target = packages().plan(wanted).version or ""
+    installed = survey.installed_version(host, "kubeadm") or ""
     if versions.numbers(target) < versions.numbers(installed):
         raise Refusal(
             f"it runs Kubernetes {installed}, which is never downgraded. "

@@ -26,7 +26,7 @@ NOWHERE = "/dev/null/nowhere"
 def plan(host: Host, settings: Mapping[str, Any], gates: Mapping[str, bool], flags: Mapping[str, Any]) -> list[Step]:
     wanted = {**settings, "featureGates": {**gates, **settings.get("featureGates", {})}} if gates else settings
     words = [f"--{name}={flag_text(value)}" for name, value in sorted(flags.items())]
-    line = " ".join([f"--config={SHARED}", *[f"--config-dir={FOLDER}"] * bool(wanted), *words]).replace("%", "%%")
+    line = " ".join([f"--config={SHARED}", *([f"--config-dir={FOLDER}"] if wanted else []), *words]).replace("%", "%%")
     bodies = {
         SETTINGS: json.dumps({**KIND, **wanted}, indent=2, sort_keys=True) + "\n" if wanted else None,
         UNIT: f'[Service]\nEnvironment="KUBELET_CONFIG_ARGS={line}"\n' if wanted or words else None,

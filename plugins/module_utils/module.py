@@ -74,7 +74,8 @@ def build(kind: type[Options], values: Mapping[str, Any]) -> Options:
 def running(module: AnsibleModule, root: str = "/") -> Iterator[Host]:
     os.umask(0o022)
     if module.params.get("proxy"):
-        proxy, direct = module.params["proxy"], ",".join(module.params["no_proxy"])
+        proxy = module.params["proxy"]
+        direct = ",".join(module.params["no_proxy"])
         os.environ.update(http_proxy=proxy, https_proxy=proxy, no_proxy=direct)
     host = Host(root)
     try:
@@ -83,7 +84,7 @@ def running(module: AnsibleModule, root: str = "/") -> Iterator[Host]:
     except Refusal as refusal:
         module.fail_json(msg=redact.urls(str(refusal)))
     except OSError as error:
-        module.fail_json(msg=f"{error}." + " Run with become: true." * isinstance(error, PermissionError))
+        module.fail_json(msg=f"{error}." + (" Run with become: true." if isinstance(error, PermissionError) else ""))
 
 
 def run_plan(module: AnsibleModule, make_plan: Callable[[Host], Plan]) -> None:

@@ -44,6 +44,7 @@ def _gpu(element: ElementTree.Element) -> DriverGpu:
     domain, _colon, rest = element.get("id", "").lower().partition(":")
     state, status = (element.findtext(f"fabric/{name}", "N/A").strip() for name in ("state", "status"))
     fabric = None if state in ("N/A", "Not Supported") else status if state == "Completed" else state
-    address, product = f"{domain.lstrip('0'):0>4}:{rest}", element.findtext("product_name", "")
+    address = f"{domain.lstrip('0'):0>4}:{rest}"
+    product = element.findtext("product_name", "")
     modes = [element.findtext(f"mig_mode/{when}_mig") == "Enabled" for when in ("current", "pending")]
     return DriverGpu(address, product, fabric, len(element.findall("mig_devices/mig_device")), *modes)

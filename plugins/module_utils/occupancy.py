@@ -10,12 +10,13 @@ from dataclasses import dataclass
 
 from .errors import Refusal
 from .host import Host
+from .static_pods import ADMIN_KUBECONFIG
 
 KUBELET_KUBECONFIG = "/etc/kubernetes/kubelet.conf"
 KUBEADM_AUTHORITY = "/etc/kubernetes/pki/ca.crt"
 RKE_AUTHORITY = "/etc/kubernetes/ssl/kube-ca.pem"
 RKE2_AUTHORITY = "/var/lib/rancher/rke2/agent/server-ca.crt"
-ADMIN_FILES = {"kubeadm": "/etc/kubernetes/admin.conf", "rke2": "/etc/rancher/rke2/rke2.yaml"}
+ADMIN_FILES = {"kubeadm": ADMIN_KUBECONFIG, "rke2": "/etc/rancher/rke2/rke2.yaml"}
 CLUSTER_STAMP = "/var/lib/gpufleet/cluster.json"
 UNFINISHED_INIT = "/var/lib/gpufleet/unfinished/cluster.json"
 UNFINISHED_JOIN = "/var/lib/gpufleet/unfinished/control-plane-join.json"

@@ -160,7 +160,8 @@ class Packages:
         return [Step(f"hold {', '.join(loose)}", lambda: self.manager.hold(loose))] if loose else []
 
     def _keep(self, wanted: PackageSet) -> Plan:
-        version, repository = self.version_of(wanted.pinned) or wanted.version, wanted.repository
+        version = self.version_of(wanted.pinned) or wanted.version
+        repository = wanted.repository
         steps = self._hold(wanted, version)
         if repository and self.manager.is_outdated(repository):
             steps.append(Step(f"use the repository {repository.url}", lambda: self.manager.add(repository)))
@@ -201,7 +202,9 @@ class Packages:
             broken = sorted(name for name in ours if not self.installed[name].complete)
             if broken:
                 self.manager.discard(broken)
-            removed = f"\nRemoved again, so that the package manager stays usable: {', '.join(broken)}" * bool(broken)
+            removed = (
+                f"\nRemoved again, so that the package manager stays usable: {', '.join(broken)}" if broken else ""
+            )
             raise Refusal(f"{build_failure or failure}{removed}") from None
         finally:
             self.installed = self.manager.installed()

@@ -58,8 +58,9 @@ def plan(host: Host, runtime: str, given: Sequence[Any]) -> list[Step]:
     wanted = {authority_path(runtime, name): one["ca"] for name, one in checked(given).items() if "ca" in one}
     paths = sorted({*wanted, *host.glob(authority_path(runtime, "*"))})
     steps = [step for path in paths for step in files.own_file(host, path, wanted.get(path))]
-    for path in LOGIN_FILES if runtime == "docker" and logins(given) else []:
-        steps += files.edit_file(host, path, partial(_with_logins, path, logins(given)))
+    if runtime == "docker" and logins(given):
+        for path in LOGIN_FILES:
+            steps += files.edit_file(host, path, partial(_with_logins, path, logins(given)))
     return steps
 
 

@@ -59,7 +59,9 @@ def forget(text: str, addresses: Sequence[str]) -> str:
 
 class Cluster:
     def __init__(self, host: Host, path: str, program: str = "rke") -> None:
-        self.host, self.path, self.program = host, os.path.abspath(path), program
+        self.host = host
+        self.path = os.path.abspath(path)
+        self.program = program
         self.folder, self.name = os.path.split(self.path)
         self.state_path = f"{os.path.splitext(self.path)[0]}.rkestate"
         self.kubeconfig_path = f"{self.folder}/kube_config_{self.name}"

@@ -80,7 +80,8 @@ def _answers(path: str) -> bool:
 
 def why_unreachable(node: Machine, bastion: Machine, folder: str) -> str | None:
     with tempfile.TemporaryDirectory() as scratch:
-        near, far = f"{scratch}/docker", node.get("dockerSocket") or "/var/run/docker.sock"
+        near = f"{scratch}/docker"
+        far = node.get("dockerSocket") or "/var/run/docker.sock"
         command = [*_login(node, folder, scratch), "-N", "-L", f"{near}:{far}"]
         if bastion.get("address"):
             jump = shlex.join([*_login(bastion, folder, scratch), "-W", "[%h]:%p", "--", bastion["address"]])

@@ -34,7 +34,9 @@ def enable(host: Host, unit: str, *, start: bool, wait: bool = True) -> list[Ste
         # Enabling reloads systemd by default, which takes the GPUs from running containers.
         steps.append(Step(f"enable {unit}", lambda: host.run("systemctl", "enable", "--no-reload", unit)))
     if start and now.get("ActiveState") != "active":
-        steps.append(Step(f"start {unit}", lambda: host.run("systemctl", "start", *["--no-block"] * (not wait), unit)))
+        steps.append(
+            Step(f"start {unit}", lambda: host.run("systemctl", "start", *([] if wait else ["--no-block"]), unit))
+        )
     return steps
 
 

@@ -98,7 +98,8 @@ def _forward(host: Host, user: str, settings: dict[str, list[str]]) -> list[Step
         for unit in [unit for unit in ("sshd", "ssh") if services.is_active(host, unit)][:1]:
             host.run("systemctl", "reload", unit)
 
-    reload, before = FollowUp("reload-sshd", "reload sshd", run), host.read(SSHD_CONFIG)
+    reload = FollowUp("reload-sshd", "reload sshd", run)
+    before = host.read(SSHD_CONFIG)
     lines = [f"    {name} {FORWARDING[name][0]}" for name in _closed(settings)]
     if not lines:
         return files.follow_up(host, reload, [])

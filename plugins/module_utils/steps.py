@@ -51,14 +51,17 @@ def converge(host: Host, plan: Plan, *, disturb: bool, check_mode: bool) -> dict
     worst = max([Disturbs.REBOOT if plan.reboot else Disturbs.NONE, *(step.disturbs for step in plan.steps)])
     limit, why = tolerance(host, disturb) if worst else (Disturbs.NONE, "")
     stop = next((index for index, step in enumerate(plan.steps) if step.disturbs > limit), len(plan.steps))
-    now, pending = plan.steps[:stop], [step.summary for step in plan.steps[stop:]]
+    now = plan.steps[:stop]
+    pending = [step.summary for step in plan.steps[stop:]]
     reboot = plan.reboot if limit == Disturbs.REBOOT else []
     if plan.reboot and not reboot:
         pending.append(f"reboot ({'; '.join(plan.reboot)})")
     if not check_mode:
         for step in now:
             step.apply()
-    lines = [step.summary + f" (disturbs: {step.disturbs.name.lower()})" * bool(step.disturbs) + "\n" for step in now]
+    lines = [
+        step.summary + (f" (disturbs: {step.disturbs.name.lower()})" if step.disturbs else "") + "\n" for step in now
+    ]
     diffs = [{"prepared": "".join(lines)}] if lines else []
     return {
         "changed": bool(now),

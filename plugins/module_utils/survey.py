@@ -135,7 +135,8 @@ def _rdma_storage(host: Host) -> list[str]:
 
 def _ask_programs(host: Host, survey: Survey, smi_seconds: int) -> None:
     for link, address, length in network.listed_addresses(host):
-        survey.addresses[address], survey.prefix_lengths[address] = link, int(length or 32)
+        survey.addresses[address] = link
+        survey.prefix_lengths[address] = int(length or 32)
     found = {role: installed_version(host, role) for role in ("nvidia_driver", *VERSION_COMMANDS, *VERSION_PACKAGES)}
     survey.versions = {role: version for role, version in found.items() if version}
     survey.reboot_reasons = kernel.reboot_reasons(host)

@@ -15,7 +15,9 @@ Entry = TypeVar("Entry")
 
 class System:
     def __init__(self, system: Mapping[str, str]) -> None:
-        name, version, major = system["id"], system["version"], system["version"].partition(".")[0]
+        name = system["id"]
+        version = system["version"]
+        major = system["version"].partition(".")[0]
         row = catalog.SYSTEMS.get((name, version)) or catalog.SYSTEMS.get((name, major))
         architecture = catalog.ARCHITECTURES.get(system["architecture"])
         if not row or not architecture:

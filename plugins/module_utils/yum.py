@@ -60,7 +60,7 @@ class Yum(Dnf):
             return ["--setopt=*.skip_if_unavailable=1"]
         # Only its own release has the headers of an old kernel.
         releases = re.findall(r"\b7\.\d+\.\d{4}", self.host.peek("/etc/centos-release"))
-        base = self.vault + "/altarch" * (self.host.system["architecture"] != "x86_64")
+        base = self.vault + ("/altarch" if self.host.system["architecture"] != "x86_64" else "")
         entries = [
             f"[gpufleet-vault-{release}-{part}]\nname=vault\nbaseurl={base}/{release}/{part}/$basearch\n"
             f"gpgcheck=1\ngpgkey={CENTOS_KEY}\n"

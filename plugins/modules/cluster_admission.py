@@ -10,15 +10,7 @@ short_description: Create the Nodes that must be there before their kubelets
 description:
   - The playbooks' own step; its options may change.
 author: The gpufleet.cluster maintainers (!UNKNOWN)
-options:
-  plan:
-    description: The result of M(gpufleet.cluster.fleet_plan).
-    type: dict
-    required: true
-  schedule:
-    description: The result of M(gpufleet.cluster.preflight_verdict).
-    type: dict
-    required: true
+extends_documentation_fragment: [gpufleet.cluster.plan, gpufleet.cluster.schedule]
 """
 
 EXAMPLES = r"""

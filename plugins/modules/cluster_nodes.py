@@ -10,15 +10,8 @@ short_description: Label, taint and record the Nodes
 description:
   - The playbooks' own step; its options may change.
 author: The gpufleet.cluster maintainers (!UNKNOWN)
+extends_documentation_fragment: [gpufleet.cluster.plan, gpufleet.cluster.schedule]
 options:
-  plan:
-    description: The result of M(gpufleet.cluster.fleet_plan).
-    type: dict
-    required: true
-  schedule:
-    description: The result of M(gpufleet.cluster.preflight_verdict).
-    type: dict
-    required: true
   drained:
     description: Hosts that an upgrade has drained. If there are any, only they are changed.
     type: list

@@ -10,15 +10,8 @@ short_description: Prove the nodes and show the cluster
 description:
   - The playbooks' own step; its options may change.
 author: The gpufleet.cluster maintainers (!UNKNOWN)
+extends_documentation_fragment: [gpufleet.cluster.plan, gpufleet.cluster.schedule]
 options:
-  plan:
-    description: The result of M(gpufleet.cluster.fleet_plan).
-    type: dict
-    required: true
-  schedule:
-    description: The result of M(gpufleet.cluster.preflight_verdict).
-    type: dict
-    required: true
   cluster_changed:
     description: Whether a release or the policy has changed.
     type: bool

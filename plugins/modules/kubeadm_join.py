@@ -10,25 +10,13 @@ short_description: Join a host to a cluster
 description: Makes a token that lasts 15 minutes, joins with the CA pinned, and deletes the token. A
   host in another cluster is refused.
 author: The gpufleet.cluster maintainers (!UNKNOWN)
+extends_documentation_fragment: [gpufleet.cluster.registration]
 options:
   kubeconfig:
     description: The kubeconfig on the controller. In check mode a missing file stands for a cluster that is
       yet to be made.
     type: path
     required: true
-  node_name:
-    description: The Node's name.
-    type: str
-    required: true
-  node_address:
-    description: The Node's IPv4 address.
-    type: str
-    required: true
-  taints:
-    description: The taints that it registers with, each with C(key), C(effect) and perhaps C(value).
-    type: list
-    elements: dict
-    default: []
   control_plane:
     description: Joins as a control plane, once M(gpufleet.cluster.kubeadm_sponsor) has run on another.
     type: bool

@@ -11,19 +11,7 @@ description:
   - The host's half of M(gpufleet.cluster.node_checkpoint).
   - The playbooks' own step; its options may change.
 author: The gpufleet.cluster maintainers (!UNKNOWN)
-extends_documentation_fragment: [gpufleet.cluster.layers]
-options:
-  name:
-    description: Tells this upgrade of the host from earlier ones.
-    type: str
-    required: true
-  state:
-    description: What to do.
-    type: str
-    required: true
-    choices:
-      - saved
-      - restored
+extends_documentation_fragment: [gpufleet.cluster.layers, gpufleet.cluster.checkpoint]
 """
 
 EXAMPLES = r"""

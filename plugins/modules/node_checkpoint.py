@@ -10,22 +10,12 @@ short_description: Save what a node has before its upgrade, or go back to it
 description:
   - The playbooks' own step; its options may change.
 author: The gpufleet.cluster maintainers (!UNKNOWN)
+extends_documentation_fragment: [gpufleet.cluster.checkpoint]
 options:
   plan:
     description: The host's part of the plan.
     type: dict
     required: true
-  name:
-    description: Tells this upgrade of the host from earlier ones.
-    type: str
-    required: true
-  state:
-    description: What to do.
-    type: str
-    required: true
-    choices:
-      - saved
-      - restored
 """
 
 EXAMPLES = r"""

@@ -10,11 +10,8 @@ short_description: Report all mistakes, or schedule the work
 description:
   - The playbooks' own step; its options may change.
 author: The gpufleet.cluster maintainers (!UNKNOWN)
+extends_documentation_fragment: [gpufleet.cluster.plan]
 options:
-  plan:
-    description: The result of M(gpufleet.cluster.fleet_plan).
-    type: dict
-    required: true
   dry_runs:
     description: The variable that holds each host's result of M(gpufleet.cluster.node_preflight).
     type: str

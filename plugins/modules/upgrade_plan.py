@@ -10,15 +10,8 @@ short_description: Show the plan of an upgrade, and save the Helm values
 description:
   - The playbooks' own step; its options may change.
 author: The gpufleet.cluster maintainers (!UNKNOWN)
+extends_documentation_fragment: [gpufleet.cluster.plan, gpufleet.cluster.schedule]
 options:
-  plan:
-    description: The result of M(gpufleet.cluster.fleet_plan).
-    type: dict
-    required: true
-  schedule:
-    description: The result of M(gpufleet.cluster.preflight_verdict).
-    type: dict
-    required: true
   dry_runs:
     description: The variable that holds each host's result of M(gpufleet.cluster.node_preflight).
     type: str

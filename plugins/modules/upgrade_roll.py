@@ -10,11 +10,8 @@ short_description: Take the roll one stage further
 description:
   - The playbooks' own step; its options may change.
 author: The gpufleet.cluster maintainers (!UNKNOWN)
+extends_documentation_fragment: [gpufleet.cluster.plan]
 options:
-  plan:
-    description: The result of M(gpufleet.cluster.fleet_plan).
-    type: dict
-    required: true
   stage:
     description: The stage.
     type: str

@@ -22,10 +22,18 @@ from .data import load_yaml, plain
 COLLECTION = "gpufleet.cluster"
 
 
+def documentation(name: str, folder: str = "modules") -> dict[str, Any]:
+    """A module's page, with the options of its fragments."""
+    source = (Path(__file__).parents[1] / folder / f"{name}.py").read_text()
+    page: dict[str, Any] = {"options": {}, **load_yaml(source.split('DOCUMENTATION = r"""')[1].split('"""')[0])}
+    for fragment in page.get("extends_documentation_fragment", []):
+        page["options"] |= documentation(fragment.rpartition(".")[2], "doc_fragments")["options"]
+    return page
+
+
 def documented_options(name: str) -> dict[str, Any]:
     """An action's options are written once, in the module file that documents it."""
-    source = (Path(__file__).parents[1] / "modules" / f"{name}.py").read_text()
-    options = load_yaml(source.split('DOCUMENTATION = r"""')[1].split('"""')[0]).get("options", {})
+    options = documentation(name)["options"]
     return {key: {k: v for k, v in option.items() if k != "description"} for key, option in options.items()}
 
 

@@ -49,7 +49,7 @@ def ensure(action: Action, variables: Mapping[str, Any]) -> Interpreter:
         script += (
             f"{shlex.join(shlex.split(configured))} {IS_USABLE} && echo {MARK} {shlex.quote(configured)} && exit; "
         )
-    names = " ".join([*NAMES, '"$kept/bin/python3"', *['"$passing/bin/python3"'] * action.check_mode])
+    names = " ".join([*NAMES, '"$kept/bin/python3"', *(['"$passing/bin/python3"'] if action.check_mode else [])])
     script += f'for name in {names}; do "$name" {IS_USABLE} && echo {MARK} "$(command -v "$name")" && exit; done; '
     found = _ask(action, f'{script} echo {MARK} "none $(uname -m)"')
     if not found.startswith("none "):

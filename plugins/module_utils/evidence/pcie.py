@@ -27,11 +27,12 @@ def redirects(config: bytes) -> bool:
 def read(host: Host, survey: Survey) -> dict[str, dict[str, Any]]:
     """By address. A number is 0 where the device does not tell."""
     found: dict[str, dict[str, Any]] = {}
-    for device in (device for device in [*survey.gpus, *survey.hcas] if device.pci_address):
-        end = host.path(f"/sys/bus/pci/devices/{device.pci_address}").resolve()
-        for address, place in zip(reversed([*device.pci_path, str(device.pci_address)]), [end, *end.parents]):
-            if address not in found:
-                found[address] = _device(Host(str(place)), is_bridge=address != device.pci_address)
+    for device in [*survey.gpus, *survey.hcas]:
+        if device.pci_address:
+            end = host.path(f"/sys/bus/pci/devices/{device.pci_address}").resolve()
+            for address, place in zip(reversed([*device.pci_path, str(device.pci_address)]), [end, *end.parents]):
+                if address not in found:
+                    found[address] = _device(Host(str(place)), is_bridge=address != device.pci_address)
     return found
 
 

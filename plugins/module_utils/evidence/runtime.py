@@ -40,10 +40,8 @@ def _kubelet_words(host: Host) -> list[str]:
 
 def runtime(host: Host, survey: Survey) -> dict[str, Any]:
     if survey.membership in ("rke2", "k3s"):
-        folder, units = (
-            f"/var/lib/rancher/{survey.membership}/agent/etc/containerd",
-            ["rke2-server", "rke2-agent", "k3s", "k3s-agent"],
-        )
+        folder = f"/var/lib/rancher/{survey.membership}/agent/etc/containerd"
+        units = ["rke2-server", "rke2-agent", "k3s", "k3s-agent"]
         unit = next((one for one in units if services.is_active(host, one)), f"{survey.membership}-agent")
         frozen = [path for path in host.glob(f"{folder}/*.tmpl") if "{{" not in host.peek(path)]
         return {

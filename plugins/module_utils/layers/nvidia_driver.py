@@ -59,7 +59,8 @@ class NvidiaDriver(Layer):
             raise Refusal("no NVIDIA GPU is on its PCI bus. Check `lspci -d 10de:`, or take the host out of gpu_nodes.")
         if self.source == "operator":
             return self._leave_to_operator(host, found)
-        packages, installed = self.packages_of(host), survey.installed_version(host, self.role)
+        packages = self.packages_of(host)
+        installed = survey.installed_version(host, self.role)
         choice = self._choose(host, packages, found.gpus, installed)
         plan = Plan(version=installed)
         if self.source != "preinstalled":
@@ -76,7 +77,7 @@ class NvidiaDriver(Layer):
             # Its container fetches them when it starts, and crashes without.
             packages = self.packages_of(host)
             packages.require(packages.headers(dkms.kernels(host)))
-        return Plan(_block_nouveau(host), ["nouveau holds the GPUs"] * kernel.is_loaded(host, "nouveau"))
+        return Plan(_block_nouveau(host), (["nouveau holds the GPUs"] if kernel.is_loaded(host, "nouveau") else []))
 
     def _choose(self, host: Host, packages: Packages, gpus: Sequence[Gpu], installed: str | None) -> Choice:
         allowed = gpu_models.flavours(gpus, self.modules)
@@ -93,7 +94,8 @@ class NvidiaDriver(Layer):
         # A peer's ancient driver is a fact of that host, not the fleet's choice.
         peers = [peer for peer in peers if not versions.is_legacy_driver(peer)]
         if self.source == "distro":
-            default, peers = catalog.DISTRO_DRIVER_BRANCHES.get(packages.system.id), []
+            default = catalog.DISTRO_DRIVER_BRANCHES.get(packages.system.id)
+            peers = []
         version = versions.choose(self.version, usable, peers, default and gpu_models.newest_branch(default, gpus))
         if version:
             gpu_models.check_branch(version, gpus)
@@ -104,13 +106,15 @@ class NvidiaDriver(Layer):
         return Choice(version, allowed[0 if prefers_open else -1], kept=False)
 
     def _install(self, host: Host, packages: Packages, found: Survey, choice: Choice, installed: str | None) -> Plan:
-        system, branch = packages.system, versions.series(choice.version or "", 1)
+        system = packages.system
+        branch = versions.series(choice.version or "", 1)
         names = [] if choice.kept else self.names(packages, f"{self.source}/{choice.flavour}", branch=branch)
         from_system = [] if choice.kept or self.source != "distro" else system.packages("distro/extras")
         nvlink5 = found.has_fabric and not found.nvswitches
         if found.has_fabric:
             names += self._fabric_manager(host, packages, choice, branch)
-            from_system += system.packages("nvlink5/system") if nvlink5 else []
+            if nvlink5:
+                from_system += system.packages("nvlink5/system")
 
         def is_built(release: str) -> bool:
             built = kernel.on_disk(host, "nvidia", kernel=release)
@@ -167,12 +171,13 @@ class NvidiaDriver(Layer):
 
     def _start(self, host: Host, found: Survey, choice: Choice, *, now: bool) -> list[Step]:
         modules = MODULES + (NVLINK5_MODULES if found.has_fabric and not found.nvswitches else [])
-        modules += ["nvidia_peermem"] * self._needs_peermem(host, choice)
+        if self._needs_peermem(host, choice):
+            modules.append("nvidia_peermem")
         steps = kernel.load_at_boot(host, "nvidia", modules)
         if now:
             # Modules of the RDMA stack must wait if that is about to be replaced.
             steps += kernel.load_now(host, MODULES if "mlx5_core" in kernel.reboot_reasons(host) else modules)
-        for unit in [PERSISTENCE_DAEMON, *[FABRIC_MANAGER] * found.has_fabric]:
+        for unit in [PERSISTENCE_DAEMON, *([FABRIC_MANAGER] if found.has_fabric else [])]:
             ours = self.source != "preinstalled" and (not choice.kept or unit == FABRIC_MANAGER)
             if ours or services.is_installed(host, unit):
                 # A fabric may be waiting for new RDMA modules; the proof waits for it.
@@ -182,7 +187,7 @@ class NvidiaDriver(Layer):
 
 def fabric_manager_packages(system: System, source: str, branch: str) -> list[str]:
     by_branch = source == "distro" or versions.within(branch, catalog.FABRIC_MANAGER_BY_BRANCH)
-    return system.packages("fabric_manager" + "/by_branch" * by_branch, branch=branch)
+    return system.packages("fabric_manager" + ("/by_branch" if by_branch else ""), branch=branch)
 
 
 def _remove_run_file(host: Host) -> None:

@@ -32,7 +32,8 @@ class Ofed(Layer):
     subnet_manager: bool = False
 
     def plan(self, host: Host) -> Plan:
-        packages, vendor_stack = self.packages_of(host), mlnx_ofed.installed_version(host)
+        packages = self.packages_of(host)
+        vendor_stack = mlnx_ofed.installed_version(host)
         plan, replacing = Plan(), False
         if self.source == "doca" and (self.version or not vendor_stack or self._doca_version(packages)):
             plan, replacing = self._doca(host, packages)
@@ -48,11 +49,13 @@ class Ofed(Layer):
         if replacing:
             dkms.require_signing_key(host)
             plan.steps = ([] if self.subnet_manager else opensm.keep_from_starting(host)) + plan.steps
-            plan.reboot += ["the RDMA modules are replaced"] * kernel.is_loaded(host, "mlx5_core")
+            if kernel.is_loaded(host, "mlx5_core"):
+                plan.reboot.append("the RDMA modules are replaced")
         elif "mlx5_core" in kernel.reboot_reasons(host):
             plan.reboot.append(kernel.reboot_reasons(host)["mlx5_core"])
         plan.steps = kernel.load_at_boot(host, "rdma", MODULES) + plan.steps
-        plan.steps += [] if plan.reboot else kernel.load_now(host, MODULES)
+        if not plan.reboot:
+            plan.steps += kernel.load_now(host, MODULES)
         if self.subnet_manager:
             plan.steps += opensm.run(host, packages, stack_brings_it=replacing, now=not plan.reboot)
         plan.steps += _share_namespaces(host) + ([] if self.subnet_manager else opensm.stop(host))
@@ -98,7 +101,8 @@ class Ofed(Layer):
 
     def _mlnx(self, host: Host, packages: Packages, installed: str | None) -> tuple[Plan, bool]:
         tarball = mlnx_ofed.Tarball(self.tarball or "", self.checksum or "", self.tarball_staged)
-        version, family = tarball.version_for(host.system), catalog.FAMILIES["doca"]
+        version = tarball.version_for(host.system)
+        family = catalog.FAMILIES["doca"]
         replacing = installed != version or host.exists(UNFINISHED_TARBALL)
         targets = dkms.kernels(host) if replacing else _unbuilt_kernels(host)
         uses_dkms = packages.system.format == "deb" and not self.add_kernel_support
@@ -109,8 +113,9 @@ class Ofed(Layer):
                 tarball.open(host).close()
             # Without DKMS the modules are for one kernel, and the reboot that follows brings up the next.
             targets = targets if uses_dkms else targets[-1:]
-            plan.reboot += ["the RDMA modules are for the next kernel"] * (host.kernel not in targets)
-            options = ["--force", *["--without-fw-update"] * (not self.update_firmware)]
+            if host.kernel not in targets:
+                plan.reboot.append("the RDMA modules are for the next kernel")
+            options = ["--force", *([] if self.update_firmware else ["--without-fw-update"])]
             if self.add_kernel_support or (self.add_kernel_support is None and not uses_dkms):
                 sources = f"/lib/modules/{targets[-1]}/build"
                 options += ["--add-kernel-support", "--kernel", targets[-1], "--kernel-sources", sources]
@@ -164,4 +169,4 @@ def _share_namespaces(host: Host) -> list[Step]:
         partial(host.run, *"rdma system set netns shared".split()),
         Disturbs.RESTART,
     )
-    return writes + files.follow_up(host, then, writes) + [switch] * exclusive
+    return writes + files.follow_up(host, then, writes) + ([switch] if exclusive else [])

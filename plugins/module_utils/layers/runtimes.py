@@ -45,7 +45,8 @@ class Runtime(Layer):
             self.require_preinstalled(installed)
             return Plan(version=installed)
         packages = self.packages_of(host)
-        names, family = self.names(packages, f"{self.role}/{self.source}"), catalog.FAMILIES.get(self.role, "")
+        names = self.names(packages, f"{self.role}/{self.source}")
+        family = catalog.FAMILIES.get(self.role, "")
         if installed and versions.matches(installed, self.version) and not packages.version_of(names):
             known = [
                 name for source in ("docker", "distro") for name in packages.system.packages(f"{self.role}/{source}")

@@ -28,7 +28,8 @@ class Toolkit(Layer):
         if self.source == "operator":
             return Plan()
         plan = self._install(host)
-        version, driver = plan.version or "0", survey.installed_version(host, "nvidia_driver")
+        version = plan.version or "0"
+        driver = survey.installed_version(host, "nvidia_driver")
         if not versions.within(version, f"{catalog.TOOLKIT_FLOOR}.."):
             fix = f'Set {self.role}_version: "{catalog.DEFAULT_VERSIONS[self.role]}".'
             plan.cautions.append(f"toolkit {version} has CVE-2026-24260, which {catalog.TOOLKIT_FLOOR} fixed. {fix}")
@@ -44,7 +45,8 @@ class Toolkit(Layer):
                 plan.steps += services.unmask(host, CDI_REFRESH)
                 for unit in CDI_REFRESH:
                     plan.steps += services.enable(host, unit, start=unit.endswith(".path"))
-            plan.steps += _renew_specs(host) if running else []
+            if running:
+                plan.steps += _renew_specs(host)
         return plan
 
     def _install(self, host: Host) -> Plan:

@@ -50,7 +50,8 @@ class Listing:
     images: set[Image] = field(default_factory=set)
 
     def files(self) -> dict[str, str]:
-        locations, packages = sorted(self.locations), {place: sorted(names) for place, names in self.packages.items()}
+        locations = sorted(self.locations)
+        packages = {place: sorted(names) for place, names in self.packages.items()}
         whole = {
             "locations": list(map(asdict, locations)),
             "packages": packages,

@@ -33,7 +33,8 @@ MANIFESTS = ", ".join(
 
 class Mirror:
     def __init__(self, settings: Settings) -> None:
-        self.settings, self.private = settings, registries.checked(settings[registries.VARIABLE])
+        self.settings = settings
+        self.private = registries.checked(settings[registries.VARIABLE])
 
     def missing(self, listing: Listing) -> list[str]:
         """Each with why."""

@@ -61,20 +61,23 @@ def _full_version(settings: Settings, wanted: str) -> str:
 
 
 def _kubernetes(fleet: Fleet, plan: Plan) -> Iterator[str]:
-    settings, version = fleet.settings, _full_version(fleet.settings, plan.kubernetes_version)
-    pause, config = settings["containerd_sandbox_image"], settings["kubeadm_cluster_config"]
+    settings = fleet.settings
+    version = _full_version(fleet.settings, plan.kubernetes_version)
+    pause = settings["containerd_sandbox_image"]
+    config = settings["kubeadm_cluster_config"]
     registry = pause.rpartition("/")[0]
     yield pause
     yield from (f"{registry}/{name}:v{version}" for name in (CONTROL_PLANE[-1:] if fleet.adding else CONTROL_PLANE))
     folder = f"{registry}/coredns" if registry == "registry.k8s.io" else registry
-    for name, path, place, series in (
-        []
-        if fleet.adding
-        else [("etcd", "etcd.local", registry, catalog.ETCD_SERIES), ("coredns", "dns", folder, catalog.COREDNS_SERIES)]
-    ):
-        tag = dig(config, f"{path}.imageTag") or f"{versions.look_up(series, version)}.*"
-        yield f"{dig(config, f'{path}.imageRepository') or place}/{name}:{tag}"
-    yield from [settings["kube_vip_image"]] * bool(settings["kube_vip_address"])
+    if not fleet.adding:
+        for name, path, place, series in [
+            ("etcd", "etcd.local", registry, catalog.ETCD_SERIES),
+            ("coredns", "dns", folder, catalog.COREDNS_SERIES),
+        ]:
+            tag = dig(config, f"{path}.imageTag") or f"{versions.look_up(series, version)}.*"
+            yield f"{dig(config, f'{path}.imageRepository') or place}/{name}:{tag}"
+    if settings["kube_vip_address"]:
+        yield (settings["kube_vip_image"])
 
 
 def _render(addon: str, fleet: Fleet, plan: Plan) -> tuple[str, list[Any]]:
@@ -119,13 +122,14 @@ def _for_systems(image: Image, fleet: Fleet) -> Iterator[Image]:
         return
     is_rdma = image.name.endswith("doca-driver")
     for member, survey in fleet.surveyed:
-        ending = f"-{catalog.ARCHITECTURES[survey.system['architecture']]['deb_arch']}" * is_rdma
+        ending = f"-{catalog.ARCHITECTURES[survey.system['architecture']]['deb_arch']}" if is_rdma else ""
         if member.rdma if is_rdma else member.gpu:
             yield replace(image, tag=f"{image.tag}-{survey.system['id']}{survey.system['version']}{ending}")
 
 
 def add(listing: Listing, fleet: Fleet, plan: Plan) -> None:
-    settings, names = fleet.settings, list(_kubernetes(fleet, plan)) if fleet.distribution == "kubeadm" else []
+    settings = fleet.settings
+    names = list(_kubernetes(fleet, plan)) if fleet.distribution == "kubeadm" else []
     for addon in plan.addons:
         version, made = _render(addon, fleet, plan)
         charts = [addons.chart_name(addon), *filter(None, [addons.release(addon, settings.of_role(addon)).crd_chart])]
@@ -134,9 +138,8 @@ def add(listing: Listing, fleet: Fleet, plan: Plan) -> None:
             Location("chart", f"{bases[0]}/{chart}", f"{bases[1]}/{chart}", version) for chart in charts
         )
         names += images_in([*made, _policy(fleet, plan, version)] if addon == "network_operator" else made)
-        names += [f"quay.io/calico/{name}:v{version.lstrip('v')}" for name in catalog.CALICO_IMAGES] * (
-            addon == "calico"
-        )
+        if addon == "calico":
+            names += [f"quay.io/calico/{name}:v{version.lstrip('v')}" for name in catalog.CALICO_IMAGES]
     gpu, rdma = (any(getattr(one, kind) for one in fleet.members) for kind in ("gpu", "rdma"))
     legacy = any(member.gpu and survey.has_legacy_driver for member, survey in fleet.surveyed)
     needed = {
@@ -148,9 +151,9 @@ def add(listing: Listing, fleet: Fleet, plan: Plan) -> None:
         "verify_nccl_image": gpu and rdma,
         "verify_dcgm_image": gpu and settings["gpufleet_verify_dcgm_level"],
     }
-    names += [settings[f"gpufleet_{name}"] for name in needed if needed[name]] + [
-        settings["legacy_device_plugin_image"]
-    ] * legacy
+    names += [settings[f"gpufleet_{name}"] for name in needed if needed[name]]
+    if legacy:
+        names.append(settings["legacy_device_plugin_image"])
     listing.images.update(image for name in names for image in _for_systems(Image.parse(name), fleet))
     if not shutil.which("helm"):
         path, checksum = helm_program.archive()

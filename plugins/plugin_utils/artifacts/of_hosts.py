@@ -29,12 +29,14 @@ def _version(role: str, settings: Settings, survey: Survey, default: str | None 
 
 
 def _driver(settings: Settings, survey: Survey, system: System) -> Iterator[Need]:
-    source, default = settings["nvidia_driver_source"], catalog.DEFAULT_VERSIONS["nvidia_driver"]
+    source = settings["nvidia_driver_source"]
+    default = catalog.DEFAULT_VERSIONS["nvidia_driver"]
     default = (catalog.DISTRO_DRIVER_BRANCHES if source == "distro" else catalog.LAST_DRIVER_BRANCHES).get(
         system.id, default
     )
     version = _version("nvidia_driver", settings, survey, gpu_models.newest_branch(default, survey.gpus))
-    branch, flavours = versions.series(version, 1), gpu_models.flavours(survey.gpus, settings["nvidia_driver_modules"])
+    branch = versions.series(version, 1)
+    flavours = gpu_models.flavours(survey.gpus, settings["nvidia_driver_modules"])
     flavour = flavours[0 if versions.within(version, catalog.OPEN_BY_DEFAULT) else -1]
     names = settings["nvidia_driver_packages"] or system.packages(f"{source}/{flavour}", branch=branch)
     if survey.has_fabric or not survey.gpus:
@@ -64,14 +66,11 @@ def _needs(entry: HostPlan, settings: Settings, survey: Survey, system: System) 
     if entry.gpu and settings["nvidia_container_toolkit_source"] == "nvidia":
         toolkit = "nvidia_container_toolkit"
         yield toolkit, _version(toolkit, settings, survey), named(toolkit, toolkit)
-    for role in (
-        role
-        for role in ("containerd", "docker")
-        if role in entry.roles and settings[f"{role}_source"] != "preinstalled"
-    ):
-        source = settings[f"{role}_source"]
-        vendor, version = (role, _version(role, settings, survey)) if source == "docker" else (None, None)
-        yield vendor, version, named(role, f"{role}/{source}")
+    for role in ("containerd", "docker"):
+        if role in entry.roles and settings[f"{role}_source"] != "preinstalled":
+            source = settings[f"{role}_source"]
+            vendor, version = (role, _version(role, settings, survey)) if source == "docker" else (None, None)
+            yield vendor, version, named(role, f"{role}/{source}")
     if "kubeadm" in entry.roles:
         yield (
             "kubeadm",
@@ -87,11 +86,10 @@ def add(listing: Listing, entry: HostPlan, settings: Settings, survey: Survey, f
     for role, version, names in _needs(entry, settings, survey, system):
         place = "the system's own"
         if role:
-            variable, key = f"{role}_repository", settings[f"{role}_key_url"] if f"{role}_key_url" in SPECS else None
-            theirs, ours = (
-                system.repository(role, SPECS[variable]["default"], None, version),
-                system.repository(role, settings[variable], key, version),
-            )
+            variable = f"{role}_repository"
+            key = settings[f"{role}_key_url"] if f"{role}_key_url" in SPECS else None
+            theirs = system.repository(role, SPECS[variable]["default"], None, version)
+            ours = system.repository(role, settings[variable], key, version)
             detail = f"{ours.suite} {ours.component}".strip() if system.format == "deb" else ""
             listing.locations |= {
                 Location(system.format, theirs.url, ours.url, detail),
@@ -104,9 +102,11 @@ def add(listing: Listing, entry: HostPlan, settings: Settings, survey: Survey, f
 
 
 def _downloads(entry: HostPlan, settings: Settings, survey: Survey) -> Iterator[Location]:
-    machine, release = survey.system["architecture"], (survey.system["id"], survey.system["version"].partition(".")[0])
+    machine = survey.system["architecture"]
+    release = (survey.system["id"], survey.system["version"].partition(".")[0])
     if release[0] in catalog.RPM_SYSTEMS and release[1] in ("7", "8"):
-        url, checksum = interpreter.URL.format(machine=machine), interpreter.CHECKSUMS[machine]
+        url = interpreter.URL.format(machine=machine)
+        checksum = interpreter.CHECKSUMS[machine]
         yield Location("download", url, settings["gpufleet_python_url"] or url, checksum)
     if release[0] == "centos":
         path = f"{catalog.LAST_CENTOS_RELEASE}/os/{machine}"

@@ -9,9 +9,8 @@ from ...module_utils import versions
 from ..data import dig, fingerprint, merge
 from ..devices.sharing import DEFAULT_CONFIG, MIG_MAP, PLUGIN_MAP
 from . import nodes
+from .nodes import EVERYWHERE
 
-# A node's agents must run whatever its taints are. It also keeps a new taint from restarting them everywhere.
-EVERYWHERE = [{"operator": "Exists"}]
 PULL_SECRET = "gpufleet-registries"
 STANDING_TAINTS = ["node-role.kubernetes.io/control-plane", "node.kubernetes.io/unschedulable"]
 OPERATOR_TOOLKIT_ENVIRONMENT = {
@@ -138,7 +137,8 @@ def _device_plugin(options: Mapping[str, Any]) -> dict[str, Any]:
 
 def pull_secrets(addon: str) -> dict[str, Any]:
     """Each chart wants them in its own form."""
-    names, references = {"imagePullSecrets": [PULL_SECRET]}, {"imagePullSecrets": [{"name": PULL_SECRET}]}
+    names = {"imagePullSecrets": [PULL_SECRET]}
+    references = {"imagePullSecrets": [{"name": PULL_SECRET}]}
     operands = "operator validator driver toolkit devicePlugin dcgm dcgmExporter gfd migManager".split()
     known: dict[str, dict[str, Any]] = {
         "gpu_operator": {**dict.fromkeys(operands, names), "node-feature-discovery": references},

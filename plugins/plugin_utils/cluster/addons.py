@@ -59,9 +59,12 @@ def release(addon: str, options: Mapping[str, Any]) -> Release:
     merged = values(addon, options)
     for problem in helm_values.removed(addon, options["values"]):
         raise Refusal(problem)
-    for path, variable in OWNER_VARIABLES.items() if addon == "gpu_operator" else []:
-        if dig(merged, path) != dig(addon_values.DERIVATIONS[addon](options), path):
-            raise Refusal(f"gpu_operator_values sets {path} against {variable}. Remove it and set {variable} alone.")
+    if addon == "gpu_operator":
+        for path, variable in OWNER_VARIABLES.items():
+            if dig(merged, path) != dig(addon_values.DERIVATIONS[addon](options), path):
+                raise Refusal(
+                    f"gpu_operator_values sets {path} against {variable}. Remove it and set {variable} alone."
+                )
     wanted = Release(
         name=chart_name(addon),
         namespace=NAMESPACES[addon],
@@ -97,12 +100,15 @@ def config_map(addon: str, name: str, data: Mapping[str, str]) -> Object:
 
 
 def converge(api: Api | None, addon: str, options: Mapping[str, Any], run: helm.Run) -> dict[str, Any]:
-    wanted, needed = replace(release(addon, options), timeout=options["timeout"]), namespaces(addon)
-    needed += [RUNTIME_CLASS] * (addon == "gpu_operator" or wanted.values.get("runtimeClassName") == "nvidia")
+    wanted = replace(release(addon, options), timeout=options["timeout"])
+    needed = namespaces(addon)
+    if addon == "gpu_operator" or wanted.values.get("runtimeClassName") == "nvidia":
+        needed.append(RUNTIME_CLASS)
     if addon == "gpu_operator" and options["owns_driver"] and options["package_sources"]:
         needed.append(config_map(addon, addon_values.sources_map(options), options["package_sources"]))
     logins = registries.logins(options["registries"]) if addon_values.pull_secrets(addon) else {}
-    needed += [_pull_secret(addon, logins)] if logins else []
+    if logins:
+        needed.append(_pull_secret(addon, logins))
     diffs = resources.apply(api, needed, check_mode=run.check_mode)
     result = helm.converge(api, wanted, run)
     if api and not result["pending"]:
@@ -110,7 +116,7 @@ def converge(api: Api | None, addon: str, options: Mapping[str, Any], run: helm.
             diffs += _drop_unused(api, addon, kind, json.dumps(wanted.values), run.check_mode)
     return {
         **result,
-        "pull_secrets": [addon_values.PULL_SECRET] * bool(logins),
+        "pull_secrets": ([addon_values.PULL_SECRET] if logins else []),
         "changed": result["changed"] or bool(diffs),
         "diff": diffs + result.get("diff", []),
     }
@@ -126,8 +132,9 @@ def _drop_unused(api: Api, addon: str, kind: str, values: str, check_mode: bool)
     folder = f"/api/v1/namespaces/{NAMESPACES[addon]}/{kind}"
     names = [one["metadata"]["name"] for one in api.items(folder, labelSelector=f"{ADDON_LABEL}={addon}")]
     unused = [name for name in names if json.dumps(name) not in values]
-    for name in [] if check_mode else unused:
-        api.delete(f"{folder}/{name}")
+    if not check_mode:
+        for name in unused:
+            api.delete(f"{folder}/{name}")
     return [{"prepared": f"delete {kind}/{name}\n"} for name in unused]
 
 

@@ -46,9 +46,11 @@ def due(plan: Mapping[str, Any], schedule: Mapping[str, Any], hosts: Sequence[st
 
 def hold(api: Api, plan: Mapping[str, Any], hosts: Sequence[str], *, check_mode: bool) -> list[str]:
     """Returns the steps."""
-    live, steps = {node["metadata"]["name"]: node for node in api.items("/api/v1/nodes")}, []
+    live = {node["metadata"]["name"]: node for node in api.items("/api/v1/nodes")}
+    steps = []
     for host in hosts:
-        entry, admission = plan["hosts"][host], Admission(host, addons=plan["addons"])
+        entry = plan["hosts"][host]
+        admission = Admission(host, addons=plan["addons"])
         name = entry["node_name"]
         if Admission.on(live.get(name, {})) == admission:
             continue
@@ -65,7 +67,8 @@ def announce(api: Api, plan: Mapping[str, Any], hosts: Sequence[str], *, check_m
     """Tells flannel a node's address before its pod can start there, which takes a Node before the kubelet's."""
     steps = []
     for entry in (plan["hosts"][host] for host in hosts if plan["hosts"][host]["annotations"]):
-        name, metadata = entry["node_name"], {"annotations": entry["annotations"]}
+        name = entry["node_name"]
+        metadata = {"annotations": entry["annotations"]}
         steps.append(f"give the pod network the address of {name}")
         if not check_mode and api.get(f"/api/v1/nodes/{name}"):
             api.patch(f"/api/v1/nodes/{name}", {"metadata": metadata})

@@ -58,9 +58,10 @@ class Api:
         except Exception as error:
             raise Refusal(f"Cannot use the kubeconfig {kubeconfig} ({type(error).__name__}). Check the file.") from None
         # The client reuses the files that it has written once, whatever folder it is given.
-        for name in ("ssl_ca_cert", "cert_file", "key_file") if key_folder else ():
-            if getattr(self.settings, name):
-                setattr(self.settings, name, shutil.copy(getattr(self.settings, name), str(key_folder)))
+        if key_folder:
+            for name in ("ssl_ca_cert", "cert_file", "key_file"):
+                if getattr(self.settings, name):
+                    setattr(self.settings, name, shutil.copy(getattr(self.settings, name), str(key_folder)))
         self._pool = RESTClientObject(self.settings).pool_manager
         self._kinds: dict[str, dict[str, Object]] = {}
 
@@ -73,7 +74,7 @@ class Api:
         headers = {"Content-Type": f"application/{content}", "Accept": "application/json, */*"}
         headers.update({entry["key"]: entry["value"] for entry in self.settings.auth_settings().values()})
         # An API server that has just started forbids everything, until it has read the roles.
-        passing = [429, 503, *[403, 500] * (self.retries == PATIENT_RETRIES)]
+        passing = [429, 503, *([403, 500] if self.retries == PATIENT_RETRIES else [])]
         retries = urllib3.Retry(self.retries, backoff_factor=0.3, status_forcelist=passing, raise_on_status=False)
         try:
             response = self._pool.request(
@@ -129,7 +130,8 @@ class Api:
 
     def path_of(self, resource: Mapping[str, Any], namespace: str = "default") -> str | None:
         """None if the cluster does not know the kind."""
-        entry, metadata = self._served(resource["apiVersion"], resource["kind"]), resource["metadata"]
+        entry = self._served(resource["apiVersion"], resource["kind"])
+        metadata = resource["metadata"]
         if not entry:
             return None
         scope = f"/namespaces/{quote(metadata.get('namespace') or namespace, safe='')}" if entry["namespaced"] else ""

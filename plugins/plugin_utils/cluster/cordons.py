@@ -36,8 +36,9 @@ def _restore(run: str | None, node: Object) -> Object:
 
 def restore_leftovers(api: Api, *, check_mode: bool) -> list[str]:
     names = [node["metadata"]["name"] for node in api.items("/api/v1/nodes") if _marks(node)]
-    for name in [] if check_mode else names:
-        nodes.edit(api, name, partial(_restore, None))
+    if not check_mode:
+        for name in names:
+            nodes.edit(api, name, partial(_restore, None))
     return [f"restore the cordon of {name}" for name in names]
 
 

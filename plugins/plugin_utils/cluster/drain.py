@@ -51,14 +51,16 @@ def evict(
     api: Api, node: str, doomed: Sequence[Object], seconds: float, progress: Callable[[str], None], *, await_exit: bool
 ) -> None:
     """Only these pods, since one that tolerates the cordon would come back for ever."""
-    version, waiting = eviction_version(api), {pod["metadata"]["uid"] for pod in doomed}
+    version = eviction_version(api)
+    waiting = {pod["metadata"]["uid"] for pod in doomed}
     started = last_word = time.monotonic()
     while True:
         reasons = {}
-        for pod in (pod for pod in workloads(api, node) if pod["metadata"]["uid"] in waiting):
-            blocked = None if "deletionTimestamp" in pod["metadata"] else _evict(api, pod, version)
-            if blocked or await_exit:
-                reasons[pods.name(pod)] = [blocked or "it is still stopping"]
+        for pod in workloads(api, node):
+            if pod["metadata"]["uid"] in waiting:
+                blocked = None if "deletionTimestamp" in pod["metadata"] else _evict(api, pod, version)
+                if blocked or await_exit:
+                    reasons[pods.name(pod)] = [blocked or "it is still stopping"]
         now, state = time.monotonic(), "; ".join(report.by_cause(reasons))
         if not reasons:
             return

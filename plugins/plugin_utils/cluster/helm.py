@@ -142,17 +142,19 @@ def _reasons(api: Api | None, release: Release, current: Revision | None, versio
         reasons.append(f"its chart is {current.chart}")
     if release.values != current.values:
         reasons.append("its values differ")
-    for resource in [] if reasons else current.resources:
-        path = api.path_of(resource, release.namespace)
-        if not path or not api.get(path):
-            reasons.append(f"{resources.title(resource)} is missing")
+    if not reasons:
+        for resource in current.resources:
+            path = api.path_of(resource, release.namespace)
+            if not path or not api.get(path):
+                reasons.append(f"{resources.title(resource)} is missing")
     return reasons
 
 
 def _disturbs(release: Release, current: Revision | None, version: str) -> bool:
     if not current:
         return False
-    before, after = {**current.values, "version": current.version}, {**release.values, "version": version}
+    before = {**current.values, "version": current.version}
+    after = {**release.values, "version": version}
     return any(_weighty(before, path, release) != _weighty(after, path, release) for path in release.disturbing)
 
 
@@ -187,9 +189,11 @@ def _separate_crds(helm: Helm, release: Release, version: str) -> list[Object]:
 def _template(helm: Helm, api: Api | None, release: Release, chart: str, run: Run) -> Template:
     command = ["template", release.name, chart, f"--namespace={release.namespace}", "--values=-"]
     kubernetes = api.get("/version")["gitVersion"] if api else run.kubernetes_version
-    command += [f"--kube-version={kubernetes}"] if kubernetes else []
-    for group in api.get("/apis")["groups"] if api else []:
-        command += [f"--api-versions={served['groupVersion']}" for served in group["versions"]]
+    if kubernetes:
+        command.append(f"--kube-version={kubernetes}")
+    if api:
+        for group in api.get("/apis")["groups"]:
+            command += [f"--api-versions={served['groupVersion']}" for served in group["versions"]]
     return lambda values, *flags: helm(*command, *flags, values=json.dumps(values))
 
 

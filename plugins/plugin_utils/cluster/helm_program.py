@@ -74,13 +74,14 @@ class Helm:
             login = {key: private[key] for key in ("username", "password") if key in private}
             entry = {"name": "source", "url": repository, "caFile": authority, **login}
             Host().write(f"{self.folder}/repositories.yaml", json.dumps({"repositories": [entry]}), 0o600)
-            self("repo", "update", *["--fail-on-repo-update-fail"] * (not self.is_version_4()))
+            self("repo", "update", *([] if self.is_version_4() else ["--fail-on-repo-update-fail"]))
             reference = f"source/{chart}"
         Host().write(f"{self.folder}/logins.json", json.dumps({"auths": logins(self.registries)}), 0o600)
-        options = [f"--destination={folder}", *[f"--ca-file={authority}"] * bool(authority)]
-        options += [f"--registry-config={self.folder}/logins.json"] * ("username" in private)
+        options = [f"--destination={folder}", *([f"--ca-file={authority}"] if authority else [])]
+        if "username" in private:
+            options.append(f"--registry-config={self.folder}/logins.json")
         # A registry's tags are exact, and some vendors start theirs with a v.
-        for tag in [version, *[f"v{version}"] * (reference.startswith("oci://") and version[0].isdigit())]:
+        for tag in [version, *([f"v{version}"] if reference.startswith("oci://") and version[0].isdigit() else [])]:
             try:
                 self("pull", *options, f"--version={tag}", "--", reference)
                 return str(next(Path(folder).glob("*.tgz")))

@@ -71,7 +71,8 @@ def require_held(api: Api) -> None:
 def _keep(kubeconfigs: Sequence[str], has_ended: Callable[[], bool]) -> None:
     # Ansible removes its own folder before the Lease can be given back.
     with tempfile.TemporaryDirectory() as folder:
-        apis, ended = [Api(path, retries=0, key_folder=folder) for path in kubeconfigs], False
+        apis = [Api(path, retries=0, key_folder=folder) for path in kubeconfigs]
+        ended = False
         while not ended:
             ended = wait_until(has_ended, RENEWAL_SECONDS, 0.1)
             for api in apis:

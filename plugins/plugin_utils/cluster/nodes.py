@@ -19,6 +19,8 @@ REGISTRATION_SECONDS = 180
 CONTROL_PLANE = "node-role.kubernetes.io/control-plane"
 # kubeadm's labels, new and old, and RKE's.
 CONTROL_ROLES = [CONTROL_PLANE, *(f"node-role.kubernetes.io/{role}" for role in ("master", "controlplane", "etcd"))]
+# A node's agents must run whatever its taints are. It also keeps a new taint from restarting them everywhere.
+EVERYWHERE = [{"operator": "Exists"}]
 HOSTNAME_LABEL = "kubernetes.io/hostname"
 GPU_LABEL, LEGACY_LABEL = "nvidia.com/gpu.present", "gpufleet.cluster/legacy-gpu"
 RDMA_LABEL = "gpufleet.cluster/rdma"
@@ -80,7 +82,8 @@ def evicting(node: Object, taints: Sequence[Taint]) -> list[Taint]:
 
 def changes(node: Object, wanted: WantedNode, *, disturb: bool) -> Object:
     """A merge patch, which is empty if nothing differs."""
-    metadata, present = node.get("metadata", {}), node.get("spec", {}).get("taints", [])
+    metadata = node.get("metadata", {})
+    present = node.get("spec", {}).get("taints", [])
     managed = records.read(node, records.MANAGED)
     withheld = set() if disturb else set(map(taint_id, evicting(node, wanted.taints)))
     ours = {*managed.get("taints", []), *map(taint_id, wanted.taints)} - withheld

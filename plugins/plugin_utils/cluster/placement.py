@@ -29,7 +29,9 @@ def untolerated(agent: Agent, taints: Sequence[nodes.Taint]) -> list[nodes.Taint
 def _additions(rules: Sequence[Mapping[str, Any]], labels: Mapping[str, str]) -> dict[str, str] | None:
     """None if no label that we may add would satisfy the rules."""
     added: dict[str, str] = {}
-    for rule in (rule for rule in rules if rule["key"] not in STANDARD):
+    for rule in rules:
+        if rule["key"] in STANDARD:
+            continue
         key, values = rule["key"], rule.get("values") or ["true"]
         if key not in labels and rule["operator"] in ("In", "Exists") and key != nodes.HOSTNAME_LABEL:
             added[key] = values[0]

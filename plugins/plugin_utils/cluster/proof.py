@@ -4,63 +4,27 @@ from __future__ import annotations
 
 import time
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from typing import Any
 
 from ...module_utils import health, versions
 from ...module_utils.errors import Refusal
-from ...module_utils.files import digest
-from ...module_utils.survey import Survey
 from ..data import dig
-from ..devices import networks, rdma_pools
-from ..devices.fabric import Fabric
+from ..devices import networks
 from ..devices.plugin_config import is_gpu_resource
-from ..devices.sharing import MIG_LABEL, MIG_STATE_LABEL, Sharing
+from ..devices.rdma_stack import LivePools
+from ..devices.sharing import MIG_LABEL, MIG_STATE_LABEL
 from . import addons, nodes, pods, proof_pod, records, stacks
 from .api import Api, Object, condition, holds
-from .records import Record
+from .subjects import PASSED, UNCHANGED, Subject, expect
 
 PODS = f"/api/v1/namespaces/{proof_pod.NAMESPACE}/pods"
-PASSED, UNCHANGED = "passed", "read only: unchanged since its pod passed"
 ATTEMPTS, RETRY_SECONDS = 3, 3
 NUDGE, NUDGES, NUDGE_SECONDS = "gpufleet.cluster/nudge", 3, 1.5
 # Looking into a reason costs requests, so it is done only for the last one.
 Reason = Callable[[], str]
-
-
-@dataclass
-class Subject:
-    """A node to prove, and how far that has come."""
-
-    host: str
-    node: str
-    survey: Survey
-    gpu: bool
-    rdma: bool
-    changed: bool
-    pending: bool
-    runtime_class: str | None = None
-    gpu_offers: dict[str, int] = field(default_factory=dict)
-    # Whether more GPUs than those are a fault too.
-    exact: bool = False
-    # By field of the Node's nodeInfo, the version that must be running.
-    reports: dict[str, str] = field(default_factory=dict)
-    offers: dict[str, int] = field(default_factory=dict)
-    # What its pod asks for, one of each.
-    requests: list[str] = field(default_factory=list)
-    attachments: list[str] = field(default_factory=list)
-    verbs_devices: list[str] = field(default_factory=list)
-    receipt: str = ""
-    faults: list[str] = field(default_factory=list)
-    outcome: str = ""
-    attempts: int = 0
-    not_before: float = 0
-    pod: str | None = None
-
-    @property
-    def is_proven(self) -> bool:
-        return not self.faults and self.outcome in (PASSED, UNCHANGED)
 
 
 @dataclass(frozen=True)
@@ -94,45 +58,37 @@ class View:
         self.attachments = set(map(pods.name, definitions))
 
 
-def expect(subject: Subject, node: Object, pools: Sequence[rdma_pools.Pool]) -> None:
-    """Fills in what the node should offer, and what is already known to be wrong with it."""
-    survey, roles = subject.survey, {"gpu": subject.gpu, "rdma": subject.rdma}
-    now, recorded = Record.of(survey, **roles), Record.on(node)
-    forget = f"`kubectl annotate node {subject.node} {records.HARDWARE}-`"
-    for device in recorded.losses(survey, **roles) if recorded else []:
-        subject.faults.append(
-            f"{device} has gone since the node was recorded. Repair it, or accept that with {forget}."
-        )
-    if subject.pending:
-        subject.outcome = "not run: changes are pending"
-        return
-    if subject.gpu:
-        subject.offers.update(subject.gpu_offers)
-        subject.requests, subject.exact = sorted(subject.gpu_offers)[:1], subject.exact or Sharing.on(node) is not None
-    if subject.rdma:
-        subject.faults += health.rdma_faults(survey)
-        chosen = [(pool, hca) for pool in pools for hca in now.hcas if pool.selects(hca)]
-        subject.offers.update({pool.resource: pool.shares for pool, _hca in chosen})
-        subject.requests += sorted({pool.resource for pool, _hca in chosen})
-        layout = Fabric.on(node) or Fabric()
-        subject.offers.update(layout.exclusive_offers)
-        subject.attachments = [f"{network['namespace']}/{name}" for name, network in layout.networks.items()]
-        names = {hca.name for _pool, hca in chosen}
-        subject.verbs_devices = [str(hca.verbs_device) for hca in survey.hcas if hca.name in names]
-        if not chosen and not layout.devices and not subject.faults:
-            subject.faults.append(
-                "no pool of the shared RDMA plugin selects any of its HCAs. Check gpufleet_hca_roles."
-            )
-    pools_here = sorted(resource for resource in subject.offers if not is_gpu_resource(resource))
-    basis = digest(f"{now.encoded()} {subject.verbs_devices}" + f" {subject.gpu_offers}" * subject.exact)[:16]
-    subject.receipt = records.encode({"pools": pools_here, "basis": basis})
+def prove(
+    api: Api,
+    subjects: Sequence[Subject],
+    plan: Mapping[str, Any],
+    progress: Callable[[str], None],
+    *,
+    check_mode: bool,
+    nodes_only: bool = False,
+) -> list[str]:
+    """Fills in each subject's outcome or faults, and returns the faults of the cluster as a whole."""
+    nodes = {node["metadata"]["name"]: node for node in api.items("/api/v1/nodes")}
+    variables = plan["variables"]
+    pools = LivePools(api) if any(one.rdma for one in subjects) else None
+    for subject in subjects:
+        node = nodes.get(subject.node, {})
+        expect(subject, node, pools.on(node) if pools else [])
+        if subject.gpu and not subject.pending and plan["hosts"][subject.host]["host_driver"]:
+            subject.faults += health.gpu_faults(subject.survey)
+    images = Images(*(variables[f"gpufleet_proof_{kind}image"] for kind in ("", "legacy_", "plain_")))
+    prover = Prover(api, images, check_mode=check_mode, progress=progress, nodes_only=nodes_only)
+    return prover.run(subjects, variables["gpufleet_proof_timeout"], plan["plugin_namespaces"]) if subjects else []
 
 
 class Prover:
     def __init__(
         self, api: Api, images: Images, *, check_mode: bool, progress: Callable[[str], None], nodes_only: bool
     ) -> None:
-        self.api, self.images, self.check_mode, self.progress = api, images, check_mode, progress
+        self.api = api
+        self.images = images
+        self.check_mode = check_mode
+        self.progress = progress
         # While nodes are cordoned, the cluster's own pods may have nowhere to run.
         self.nodes_only = nodes_only
         self.next_nudges: dict[str, float] = {}
@@ -153,7 +109,8 @@ class Prover:
                         subject.faults.append(f"after {seconds} s, {reason()}")
                     return [f"after {seconds} s, {reason()}" for reason in shared]
                 if now - last_word > 30:
-                    last_word, first = now, f"{waiting[0][0].host}: {waiting[0][1]()}" if waiting else shared[0]()
+                    last_word = now
+                    first = f"{waiting[0][0].host}: {waiting[0][1]()}" if waiting else shared[0]()
                     self.progress(f"Waiting for {len(waiting)} nodes. {first}")
                 time.sleep(max(0.3, 2 * (now - began)))
         finally:
@@ -198,7 +155,9 @@ class Prover:
 
     def _nudge(self, agents: Sequence[Object]) -> None:
         """A new kubelet fails pods until it has listed the Services, and then waits 10 to 15 s unless they change."""
-        for pod in (pod for pod in agents if pod["status"].get("phase") == "Pending"):
+        for pod in agents:
+            if pod["status"].get("phase") != "Pending":
+                continue
             meta, now = pod["metadata"], time.monotonic()
             count = int(dig(meta, ["annotations", NUDGE], 0))
             if count < NUDGES and now > self.next_nudges.setdefault(meta["uid"], now + NUDGE_SECONDS):
@@ -237,7 +196,8 @@ class Prover:
                         subject.node, image, dict.fromkeys(subject.requests, 1), subject.runtime_class
                     ),
                 )
-                subject.pod, subject.attempts = created["metadata"]["name"], subject.attempts + 1
+                subject.pod = created["metadata"]["name"]
+                subject.attempts += 1
             return lambda: "its proof pod has not started."
         pod = view.proof_pods.get(subject.pod)
         if pod and not pods.has_ended(pod):

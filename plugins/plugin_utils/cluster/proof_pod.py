@@ -6,6 +6,7 @@ import re
 from collections.abc import Mapping, Sequence
 
 from .api import Object
+from .nodes import EVERYWHERE
 
 NAMESPACE = "kube-system"
 LABEL = "gpufleet.cluster/proof"
@@ -30,7 +31,7 @@ def definition(
             "restartPolicy": "Never",
             "automountServiceAccountToken": False,
             "terminationGracePeriodSeconds": 0,
-            "tolerations": [{"operator": "Exists"}],
+            "tolerations": EVERYWHERE,
             "affinity": {
                 "nodeAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": terms}}
             },

@@ -1,53 +1,112 @@
-"""From a run's plan and surveys to the nodes that are to be proven, and their proof."""
+"""A node that is to be proven, and what it should offer."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 from ...module_utils import health
-from ..devices.plugin_config import GPU
-from ..devices.rdma_stack import LivePools
+from ...module_utils.files import digest
+from ...module_utils.survey import Survey
+from ..devices import rdma_pools
+from ..devices.fabric import Fabric
+from ..devices.plugin_config import GPU, is_gpu_resource
+from ..devices.sharing import Sharing
 from ..planning.inventory import survey_of
-from . import proof
-from .api import Api
-from .proof import Subject
+from . import records
+from .api import Object
+from .records import Record
+
+PASSED, UNCHANGED = "passed", "read only: unchanged since its pod passed"
 
 
-def of(host: str, plan: Mapping[str, Any], variables: Mapping[str, Any], *, changed: bool, pending: bool) -> Subject:
-    entry, survey = plan["hosts"][host], survey_of(variables)
-    runtime_class = "nvidia" if survey.has_legacy_driver and plan["gpus_by_cdi"] else plan["runtime_class"]
-    return Subject(
-        host=host,
-        node=entry["node_name"],
-        survey=survey,
-        gpu=entry["gpu"],
-        rdma=entry["rdma"],
-        changed=changed or not entry["joined"],
-        pending=pending,
-        runtime_class=runtime_class if entry["gpu"] else None,
-        gpu_offers=entry["gpus"]["offers"] if entry["gpus"]["exact"] else {GPU: len(survey.gpus)},
-        exact=entry["gpus"]["exact"],
-    )
+@dataclass
+class Subject:
+    """A node to prove, and how far that has come."""
+
+    host: str
+    node: str
+    survey: Survey
+    gpu: bool
+    rdma: bool
+    changed: bool
+    pending: bool
+    runtime_class: str | None = None
+    gpu_offers: dict[str, int] = field(default_factory=dict)
+    # Whether more GPUs than those are a fault too.
+    exact: bool = False
+    # By field of the Node's nodeInfo, the version that must be running.
+    reports: dict[str, str] = field(default_factory=dict)
+    offers: dict[str, int] = field(default_factory=dict)
+    # What its pod asks for, one of each.
+    requests: list[str] = field(default_factory=list)
+    attachments: list[str] = field(default_factory=list)
+    verbs_devices: list[str] = field(default_factory=list)
+    receipt: str = ""
+    faults: list[str] = field(default_factory=list)
+    outcome: str = ""
+    attempts: int = 0
+    not_before: float = 0
+    pod: str | None = None
+
+    @classmethod
+    def of(
+        cls, host: str, plan: Mapping[str, Any], variables: Mapping[str, Any], *, changed: bool, pending: bool
+    ) -> Subject:
+        entry, survey = plan["hosts"][host], survey_of(variables)
+        runtime_class = "nvidia" if survey.has_legacy_driver and plan["gpus_by_cdi"] else plan["runtime_class"]
+        return cls(
+            host=host,
+            node=entry["node_name"],
+            survey=survey,
+            gpu=entry["gpu"],
+            rdma=entry["rdma"],
+            changed=changed or not entry["joined"],
+            pending=pending,
+            runtime_class=runtime_class if entry["gpu"] else None,
+            gpu_offers=entry["gpus"]["offers"] if entry["gpus"]["exact"] else {GPU: len(survey.gpus)},
+            exact=entry["gpus"]["exact"],
+        )
+
+    @property
+    def is_proven(self) -> bool:
+        return not self.faults and self.outcome in (PASSED, UNCHANGED)
 
 
-def prove(
-    api: Api,
-    subjects: Sequence[Subject],
-    plan: Mapping[str, Any],
-    progress: Callable[[str], None],
-    *,
-    check_mode: bool,
-    nodes_only: bool = False,
-) -> list[str]:
-    """Fills in each subject's outcome or faults, and returns the faults of the cluster as a whole."""
-    nodes = {node["metadata"]["name"]: node for node in api.items("/api/v1/nodes")}
-    variables, pools = plan["variables"], LivePools(api) if any(one.rdma for one in subjects) else None
-    for subject in subjects:
-        node = nodes.get(subject.node, {})
-        proof.expect(subject, node, pools.on(node) if pools else [])
-        if subject.gpu and not subject.pending and plan["hosts"][subject.host]["host_driver"]:
-            subject.faults += health.gpu_faults(subject.survey)
-    images = proof.Images(*(variables[f"gpufleet_proof_{kind}image"] for kind in ("", "legacy_", "plain_")))
-    prover = proof.Prover(api, images, check_mode=check_mode, progress=progress, nodes_only=nodes_only)
-    return prover.run(subjects, variables["gpufleet_proof_timeout"], plan["plugin_namespaces"]) if subjects else []
+def expect(subject: Subject, node: Object, pools: Sequence[rdma_pools.Pool]) -> None:
+    """Fills in what the node should offer, and what is already known to be wrong with it."""
+    survey = subject.survey
+    roles = {"gpu": subject.gpu, "rdma": subject.rdma}
+    now, recorded = Record.of(survey, **roles), Record.on(node)
+    forget = f"`kubectl annotate node {subject.node} {records.HARDWARE}-`"
+    if recorded:
+        for device in recorded.losses(survey, **roles):
+            subject.faults.append(
+                f"{device} has gone since the node was recorded. Repair it, or accept that with {forget}."
+            )
+    if subject.pending:
+        subject.outcome = "not run: changes are pending"
+        return
+    if subject.gpu:
+        subject.offers.update(subject.gpu_offers)
+        subject.requests = sorted(subject.gpu_offers)[:1]
+        subject.exact = subject.exact or Sharing.on(node) is not None
+    if subject.rdma:
+        subject.faults += health.rdma_faults(survey)
+        chosen = [(pool, hca) for pool in pools for hca in now.hcas if pool.selects(hca)]
+        subject.offers.update({pool.resource: pool.shares for pool, _hca in chosen})
+        subject.requests += sorted({pool.resource for pool, _hca in chosen})
+        layout = Fabric.on(node) or Fabric()
+        subject.offers.update(layout.exclusive_offers)
+        subject.attachments = [f"{network['namespace']}/{name}" for name, network in layout.networks.items()]
+        names = {hca.name for _pool, hca in chosen}
+        subject.verbs_devices = [str(hca.verbs_device) for hca in survey.hcas if hca.name in names]
+        if not chosen and not layout.devices and not subject.faults:
+            subject.faults.append(
+                "no pool of the shared RDMA plugin selects any of its HCAs. Check gpufleet_hca_roles."
+            )
+    pools_here = sorted(resource for resource in subject.offers if not is_gpu_resource(resource))
+    counts = f" {subject.gpu_offers}" if subject.exact else ""
+    basis = digest(f"{now.encoded()} {subject.verbs_devices}{counts}")[:16]
+    subject.receipt = records.encode({"pools": pools_here, "basis": basis})

@@ -11,8 +11,8 @@ from ..data import dig
 from ..devices.plugin_config import GPU, is_gpu_resource
 from .api import Object, holds
 from .nodes import offers
-from .proof import Subject
 from .records import Record
+from .subjects import Subject
 
 HEADINGS = ("NODE", "READY", "KUBELET", "DRIVER", "GPUS", "RDMA", "PROOF")
 FULL_TABLE_ROWS = 20
@@ -35,7 +35,8 @@ def table(subjects: Sequence[Subject], nodes: Sequence[Object], planned: Sequenc
     for name, row in rows.items():
         groups.setdefault(row if len(rows) > FULL_TABLE_ROWS else name, []).append(name)
     lines = [
-        (names[0] + f" and {len(names) - 1} more" * (len(names) > 1), *rows[names[0]]) for names in groups.values()
+        (names[0] + (f" and {len(names) - 1} more" if len(names) > 1 else ""), *rows[names[0]])
+        for names in groups.values()
     ]
     return report.table([HEADINGS, *lines])
 

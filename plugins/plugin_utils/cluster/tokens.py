@@ -21,7 +21,8 @@ LIFETIME = timedelta(minutes=15)
 
 @contextmanager
 def join_token(api: Api, distribution: str) -> Iterator[str]:
-    name, secret = secrets.token_hex(3), "".join(secrets.SystemRandom().choices(ALPHABET, k=16))
+    name = secrets.token_hex(3)
+    secret = "".join(secrets.SystemRandom().choices(ALPHABET, k=16))
     fields = {
         "token-id": name,
         "token-secret": secret,

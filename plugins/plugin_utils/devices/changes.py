@@ -69,7 +69,8 @@ def disturbances(change: Change, running: Sequence[Object], by_operator: bool) -
             if uses & lost or (taking and any(name.startswith("rdma/") or name in before.devices for name in uses)):
                 rdma = [f"change its RDMA pools or networks, under {pods.name(pod)}"]
         # The SR-IOV operator drains the node, and may reboot it.
-        rdma += ["change its virtual functions"] * (in_service and before.functions != after.functions)
+        if in_service and before.functions != after.functions:
+            rdma.append("change its virtual functions")
     return gpu, rdma
 
 
@@ -92,7 +93,8 @@ def wanted(
     change = differences(node, Sharing(**entry["gpus"]["sharing"]) if addon else Sharing.on(node) or Sharing(), layout)
     if api and not entry["disturb"] and (change.sharing or change.fabric):
         gpu, rdma = disturbances(change, drain.workloads(api, change.name), addon == "gpu_operator")
-        change.sharing, change.fabric = None if gpu else change.sharing, None if rdma else change.fabric
+        change.sharing = None if gpu else change.sharing
+        change.fabric = None if rdma else change.fabric
         change.pending = gpu + rdma
     return change
 
@@ -115,7 +117,9 @@ def apply(
     maps = sharing.config_maps(filter(None, map(Sharing.on, after)), addon) if addon else {}
     objects = [addons.config_map(str(addon), name, data) for name, data in maps.items()]
     diffs = resources.apply(api, [*addons.namespaces(str(addon)), *objects] if maps else [], check_mode=check_mode)
-    for change in (change for change in changes if change.name in patches):
+    for change in changes:
+        if change.name not in patches:
+            continue
         diffs += _describe(change)
         if api and not check_mode:
             if change.sharing and addon:

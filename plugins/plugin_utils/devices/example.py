@@ -23,7 +23,8 @@ def path_beside(kubeconfig: str) -> str:
 
 
 def pod(node: Object, pools: Sequence[Pool], image: str, runtime_class: str | None) -> Object | None:
-    record, layout = Record.on(node) or Record(), Fabric.on(node) or Fabric()
+    record = Record.on(node) or Record()
+    layout = Fabric.on(node) or Fabric()
     gpus = [name for name in sorted(nodes.offers(node)) if plugin_config.is_gpu_resource(name)]
     rails = [(pool, hca) for pool in pools for hca in record.hcas if hca.role == "compute" and pool.selects(hca)]
     if not gpus and not rails and not layout.networks:
@@ -35,7 +36,11 @@ def pod(node: Object, pools: Sequence[Pool], image: str, runtime_class: str | No
     container = {
         "name": "main",
         "image": image,
-        "command": ["sh", "-c", "; ".join(["nvidia-smi -L"] * bool(gpus) + ["ls /dev/infiniband"] * bool(record.hcas))],
+        "command": [
+            "sh",
+            "-c",
+            "; ".join((["nvidia-smi -L"] if gpus else []) + (["ls /dev/infiniband"] if record.hcas else [])),
+        ],
         "env": [{"name": name, "value": value} for name, value in variables.items()],
         "securityContext": {"capabilities": {"add": ["IPC_LOCK"]}},
         "resources": {"limits": limits},

@@ -111,7 +111,8 @@ def _generate(hcas: Sequence[RecordedHca], taken: Sequence[str], wishes: Wishes)
 
 
 def _members(name: str, network: Network, record: Record) -> list[RecordedHca]:
-    place, layer = f"{name} in {networks.VARIABLE}", networks.TYPES[network["type"]].link_layer
+    place = f"{name} in {networks.VARIABLE}"
+    layer = networks.TYPES[network["type"]].link_layer
     named = [network["interface"]] if "interface" in network else network.get("interfaces", [])
     found = []
     for wanted in named:
@@ -128,8 +129,9 @@ def _members(name: str, network: Network, record: Record) -> list[RecordedHca]:
             raise Refusal(f"{place} would give pods the {hca.role} interface {wanted}. Name another.")
         found.append(hca)
     found = found or [hca for hca in record.hcas if hca.role == "compute"]
-    for hca in (hca for hca in found if layer not in (None, hca.link_layer)):
-        raise Refusal(f"{place} needs {layer}, but {hca.netdev} is {hca.link_layer}. Change its type.")
+    for hca in found:
+        if layer not in (None, hca.link_layer):
+            raise Refusal(f"{place} needs {layer}, but {hca.netdev} is {hca.link_layer}. Change its type.")
     return found
 
 
@@ -142,8 +144,11 @@ def resolve(wishes: Wishes, record: Record) -> Fabric:
         if "interfaces" in networks.TYPES[network["type"]].optional
     }
     claimed = [address for addresses in devices.values() for address in addresses]
-    for address in (address for address in claimed if claimed.count(address) > 1):
-        raise Refusal(f"two networks in {networks.VARIABLE} hand out the HCA {address}. Give each its own interfaces.")
+    for address in claimed:
+        if claimed.count(address) > 1:
+            raise Refusal(
+                f"two networks in {networks.VARIABLE} hand out the HCA {address}. Give each its own interfaces."
+            )
     # A pod takes such an HCA's interface away with it.
     taken = [address for name in devices if wishes.networks[name]["type"] == "host_device" for address in devices[name]]
     problems = rdma_pools.replay(rdma_pools.parse({"configList": wishes.pools}), record, POOLS, each=True)

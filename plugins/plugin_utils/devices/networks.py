@@ -79,10 +79,14 @@ def parse(name: str, given: object) -> Network:
         raise Refusal(f"{place} needs a type. Use one of: {', '.join(TYPES)}.")
     kind = TYPES[given["type"]]
     allowed = dict.fromkeys(("type", "namespace", *kind.required, *kind.optional))
-    for key in (key for key in given if key not in allowed):
-        raise Refusal(f"{place} has {key}, which a {given['type']} network does not take. Use: {', '.join(allowed)}.")
-    for key in (key for key in kind.required if not given.get(key)):
-        raise Refusal(f"{place} lacks {key}. Add it.")
+    for key in given:
+        if key not in allowed:
+            raise Refusal(
+                f"{place} has {key}, which a {given['type']} network does not take. Use: {', '.join(allowed)}."
+            )
+    for key in kind.required:
+        if not given.get(key):
+            raise Refusal(f"{place} lacks {key}. Add it.")
     given = {key: value for key, value in given.items() if value is not None}
     checked = ArgumentSpecValidator({key: FIELDS[key] for key in allowed}).validate(given)
     if checked.error_messages:

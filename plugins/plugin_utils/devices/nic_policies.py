@@ -12,7 +12,7 @@ from ...module_utils.errors import Refusal
 from .. import report
 from ..cluster import records
 from ..cluster.api import Object
-from ..cluster.nodes import RDMA_LABEL
+from ..cluster.nodes import EVERYWHERE, RDMA_LABEL
 from ..cluster.records import Record
 from ..data import dig, fingerprint, merge
 from . import networks, rdma_pools
@@ -24,7 +24,6 @@ POLICY_LABEL = "gpufleet.cluster/nic-policy"
 FIRST_WITH_NODE_POLICIES = "26.4.."
 IMAGES = {SHARED: "k8s-rdma-shared-dev-plugin", EXCLUSIVE: "sriov-network-device-plugin"}
 LISTS = {SHARED: "configList", EXCLUSIVE: "resourceList"}
-EVERYWHERE = [{"operator": "Exists"}]
 # By section of a policy, the entries of its plugin's config.
 Configs = dict[str, list[dict[str, Any]]]
 

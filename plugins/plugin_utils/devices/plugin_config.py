@@ -50,13 +50,15 @@ def parse(text: object, place: str) -> dict[str, Any]:
 
 def _keys(found: object, known: Any, path: str) -> Iterator[str]:
     if isinstance(known, list):
-        for value in (value for value in (found if isinstance(found, list) else [found]) if value not in known):
-            yield f"{path} is {value!r}. Use one of: {', '.join(map(str, known))}."
+        for value in found if isinstance(found, list) else [found]:
+            if value not in known:
+                yield f"{path} is {value!r}. Use one of: {', '.join(map(str, known))}."
     elif known and not isinstance(found, Mapping):
         yield f"{path} is not a mapping. Correct it."
     elif known and isinstance(found, Mapping):
         for key, value in found.items():
-            place, close = f"{path}.{key}".lstrip("."), difflib.get_close_matches(str(key), known, 1, 0.8)
+            place = f"{path}.{key}".lstrip(".")
+            close = difflib.get_close_matches(str(key), known, 1, 0.8)
             if key not in known:
                 yield f"the plugin ignores {place} silently. " + (
                     f"Did you mean {close[0]}?" if close else "Remove it."
@@ -105,7 +107,7 @@ def whole_offers(layout: Sequence[Instances], strategy: str) -> dict[str, int]:
 def offers(config: Mapping[str, Any], whole: Mapping[str, int]) -> dict[str, int]:
     sharing: Mapping[str, Any] = next(filter(None, (dig(config, ["sharing", mode]) for mode in MODES)), {})
     replicas = {_qualified(entry): entry["replicas"] for entry in sharing.get("resources", [])}
-    suffix = ".shared" * bool(sharing.get("renameByDefault"))
+    suffix = ".shared" if sharing.get("renameByDefault") else ""
     return {name + suffix * (name in replicas): count * replicas.get(name, 1) for name, count in whole.items()}
 
 

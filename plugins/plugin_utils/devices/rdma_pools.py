@@ -48,13 +48,15 @@ def parse(config: Any, place: str = DEFAULT_PLACE, section: str = SHARED) -> lis
             f"({type(error).__name__}: {error}). Correct it."
         ) from None
     names = [pool.resource for pool in pools]
-    for name in (name for name in names if section == SHARED and names.count(name) > 1):
-        raise Refusal(f"{place}: two pools are named {name}. Rename one.")
+    for name in names:
+        if section == SHARED and names.count(name) > 1:
+            raise Refusal(f"{place}: two pools are named {name}. Rename one.")
     return pools
 
 
 def _shared(entry: Mapping[str, Any], place: str) -> list[Pool]:
-    name, selectors = entry["resourceName"], entry.get("selectors") or {"ifNames": entry["devices"]}
+    name = entry["resourceName"]
+    selectors = entry.get("selectors") or {"ifNames": entry["devices"]}
     if not re.fullmatch(r"\w+", name, re.ASCII):
         raise Refusal(f"{place}: the plugin refuses the resource name {name!r}. Use letters, digits and _.")
     for key, values in selectors.items():
@@ -85,8 +87,12 @@ def misspellings(pool: Pool, record: Record) -> Iterator[str]:
     for value in sorted(pool.selectors.get("linkTypes", frozenset()) - set(LINK_TYPES.values())):
         right = "infiniband" if value.lower().startswith("i") else "ether"
         yield f"linkTypes {value} of pool {pool.resource} matches nothing. Write {right}."
-    for hca in (hca for hca in record.hcas if hca.name in pool.selectors.get("ifNames", ()) and hca.name != hca.netdev):
-        yield f"pool {pool.resource} names {hca.name}, which is an RDMA device. Write {hca.netdev or 'its interface'}."
+    for hca in record.hcas:
+        if hca.name in pool.selectors.get("ifNames", ()) and hca.name != hca.netdev:
+            yield (
+                f"pool {pool.resource} names {hca.name}, which is an RDMA device. "
+                f"Write {hca.netdev or 'its interface'}."
+            )
 
 
 def interfaces(record: Record) -> str:
@@ -122,6 +128,7 @@ def replay_policy(policy: Mapping[str, Any], nodes: Mapping[str, Record], *, com
             problems[name] += [one for one in found if section == SHARED or "match nothing" not in one]
         hcas = [hca for record in nodes.values() for hca in record.hcas]
         idle = [pool for pool in pools if not any(map(pool.selects, hcas))]
-        for name, record in nodes.items() if complete and idle and not any(problems.values()) else []:
-            problems[name] += replay(idle, record, DEFAULT_PLACE, each=True)
+        if complete and idle and not any(problems.values()):
+            for name, record in nodes.items():
+                problems[name] += replay(idle, record, DEFAULT_PLACE, each=True)
     return {name: found for name, found in problems.items() if found}

@@ -106,7 +106,10 @@ class LivePools:
 
 
 def _loose_configs(api: Api) -> Iterable[str]:
-    for agent in (agent for agent in stacks.agents(api) if stacks.matches("rdma-shared", agent.name, agent.pod)):
+    for agent in stacks.agents(api):
+        if not stacks.matches("rdma-shared", agent.name, agent.pod):
+            continue
         for name in filter(None, (dig(volume, "configMap.name") for volume in agent.pod.get("volumes", []))):
             config = dig(api.get(f"/api/v1/namespaces/{agent.namespace}/configmaps/{name}"), ["data", "config.json"])
-            yield from [config] if config else []
+            if config:
+                yield (config)

@@ -67,8 +67,9 @@ def config_maps(everyone: Iterable[Sharing], addon: str) -> dict[str, Mapping[st
     if addon == "gpu_operator" and any(sharing.layout and not sharing.layout_name for sharing in shared):
         layouts: dict[str, Any] = {mig.DISABLED: [{"devices": "all", "mig-enabled": False}]}
         # This file takes the place of the manager's own, so it needs the named layouts too.
-        for sharing in (sharing for sharing in shared if sharing.layout):
-            name = sharing.layout_name
-            layouts[sharing.layout_key] = mig.named_entries(name) if name else mig.parted_entries(sharing.layout)
+        for sharing in shared:
+            if sharing.layout:
+                name = sharing.layout_name
+                layouts[sharing.layout_key] = mig.named_entries(name) if name else mig.parted_entries(sharing.layout)
         maps[MIG_MAP] = {"config.yaml": json.dumps({"version": "v1", "mig-configs": layouts}, indent=1, sort_keys=True)}
     return maps

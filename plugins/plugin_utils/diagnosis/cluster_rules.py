@@ -40,7 +40,7 @@ def crds_current(cluster: Cluster) -> Texts:
 def one_nfd(cluster: Cluster) -> Texts:
     """Two installations of NFD take each other's labels away."""
     workers = [agent.title for agent in cluster.stacks.nfd if "worker" in agent.name]
-    return [f"{' and '.join(workers)} both label the nodes. Turn one off with nfd.enabled."] * (len(workers) > 1)
+    return [f"{' and '.join(workers)} both label the nodes. Turn one off with nfd.enabled."] if len(workers) > 1 else []
 
 
 def plugin_configs(cluster: Cluster) -> Texts:
@@ -53,13 +53,12 @@ def unschedulable_pods(cluster: Cluster) -> Texts:
     """A pod asks for a device that no node offers."""
     known = {name for node in cluster.nodes for name in nodes.offers(node)}
     for pod in cluster.pods[None]:
-        for name in (
-            name for name in pods.limits(pod) if name not in known and name.startswith(("nvidia.com/", "rdma/"))
-        ):
-            yield (
-                f"{pods.name(pod)} waits for {name}, which no node offers. "
-                f"Ask for one of: {', '.join(sorted(known)) or 'none yet'}."
-            )
+        for name in pods.limits(pod):
+            if name not in known and name.startswith(("nvidia.com/", "rdma/")):
+                yield (
+                    f"{pods.name(pod)} waits for {name}, which no node offers. "
+                    f"Ask for one of: {', '.join(sorted(known)) or 'none yet'}."
+                )
 
 
 CHECKS = {

@@ -43,20 +43,22 @@ def traits(case: Case) -> dict[str, str]:
 def odd_nodes(cases: Sequence[Case]) -> Iterator[Finding]:
     """Nodes are alike by their model and the models of their devices, whatever the counts."""
     groups: dict[object, dict[str, dict[str, str]]] = defaultdict(dict)
-    for case in (case for case in cases if not case["error"]):
-        models = frozenset(one.device_id for one in case.survey.gpus or case.survey.compute_hcas)
-        if models:
-            groups[case["product"], models][case.host] = traits(case)
+    for case in cases:
+        if not case["error"]:
+            models = frozenset(one.device_id for one in case.survey.gpus or case.survey.compute_hcas)
+            if models:
+                groups[case["product"], models][case.host] = traits(case)
     for group in groups.values():
         for trait in next(iter(group.values()), {}):
             counts = Counter(
                 found[trait] for found in group.values() if found[trait] not in ("", "none") or "count" in trait
             )
-            for host, found in group.items() if len(counts) > 1 else []:
-                usual, most = (counts - Counter({found[trait]: len(group)})).most_common(1)[0]
-                if 0 < counts[found[trait]] <= most:
-                    evidence = f"its {trait} is {found[trait]}; {most} of {len(group)} alike have {usual}."
-                    yield Finding(host, "odd node", WARNING, trait, evidence, "Make them agree.")
+            if len(counts) > 1:
+                for host, found in group.items():
+                    usual, most = (counts - Counter({found[trait]: len(group)})).most_common(1)[0]
+                    if 0 < counts[found[trait]] <= most:
+                        evidence = f"its {trait} is {found[trait]}; {most} of {len(group)} alike have {usual}."
+                        yield Finding(host, "odd node", WARNING, trait, evidence, "Make them agree.")
 
 
 def drift(case: Case) -> Iterator[Finding]:

@@ -4,11 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from ..planning.fleet import refusal
 from . import cluster_rules, comparison, gpu_rules, node_rules, plugin_rules, rdma_rules
 from .case import Case, Cluster
 from .reports import Report
-from .rules import LAYERS, Finding, Rule, walk
+from .rules import LAYERS, Finding, Rule, said, walk
 
 RULES = [
     one
@@ -26,9 +25,9 @@ def examine(cases: Sequence[Case], cluster: Cluster | None) -> Report:
         report.add_node(case, states)
         report.findings += [*findings, *comparison.drift(case)]
     report.findings += comparison.odd_nodes(cases)
-    for check, severity in cluster_rules.CHECKS.items() if cluster else []:
-        texts: list[str] = []
-        texts += refusal(lambda check=check, texts=texts: texts.extend(check(cluster)))
-        report.findings += [Finding.of("cluster", "cluster", severity, check.__name__, texts)] if texts else []
-    report.findings += comparison.cluster_drift(cluster, cases[0]) if cluster else []
+    if cluster:
+        for check, severity in cluster_rules.CHECKS.items():
+            if texts := said(check, cluster):
+                report.findings.append(Finding.of("cluster", "cluster", severity, check.__name__, texts))
+        report.findings += comparison.cluster_drift(cluster, cases[0])
     return report

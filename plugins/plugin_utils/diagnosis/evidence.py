@@ -35,8 +35,13 @@ def keep(member: Member, found: Mapping[str, Any]) -> None:
     Host().write(_path(member.name), json.dumps(found), 0o600)
 
 
-def of(host: str) -> dict[str, Any]:
-    return dict(json.loads(Host().peek(_path(host)) or '{"error": "it did not answer in time"}'))
+def of(host: str, result: Mapping[str, Any]) -> dict[str, Any]:
+    """`result` is that of the task that gathered it, which says why there is none."""
+    if text := Host().peek(_path(host)):
+        return dict(json.loads(text))
+    return {
+        "error": "it did not answer in time" if "timedout" in result else str(result.get("msg", "it was not reached"))
+    }
 
 
 def summarize_runtime(found: Mapping[str, Any], version: str | None) -> dict[str, Any]:

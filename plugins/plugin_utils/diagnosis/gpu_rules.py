@@ -46,9 +46,10 @@ def gpus_present(case: Case) -> Texts:
 def peer_paths(case: Case) -> Iterator[tuple[PciDevice, list[str]]]:
     """Each GPU that has an HCA beside it, and that HCA, with the bridges that it does not share with the other."""
     for gpu in case.survey.gpus:
-        for hca in (hca for hca in case.survey.hcas if gpu.nearest_hca and hca.name == gpu.nearest_hca):
-            for one, other in ((gpu, hca), (hca, gpu)):
-                yield one, [bridge for bridge in one.pci_path if bridge not in other.pci_path]
+        for hca in case.survey.hcas:
+            if gpu.nearest_hca and hca.name == gpu.nearest_hca:
+                for one, other in ((gpu, hca), (hca, gpu)):
+                    yield one, [bridge for bridge in one.pci_path if bridge not in other.pci_path]
 
 
 def degraded_links(case: Case) -> Iterator[tuple[str, str]]:
@@ -58,8 +59,9 @@ def degraded_links(case: Case) -> Iterator[tuple[str, str]]:
         # Each link runs from a switch's downstream port to the next device.
         for upper, lower in zip(hops[-2::-2], hops[::-2]):
             ends = case["pcie"][upper], case["pcie"][lower]
-            for kind in ("width", *["speed"] * (device.vendor_id != "10de")):
-                now, most = ends[1][f"current_link_{kind}"], min(end[f"max_link_{kind}"] for end in ends)
+            for kind in ("width", *(["speed"] if device.vendor_id != "10de" else [])):
+                now = ends[1][f"current_link_{kind}"]
+                most = min(end[f"max_link_{kind}"] for end in ends)
                 if 0 < now < most:
                     yield str(device.pci_address), f"the link of {lower} has the {kind} {now:g} instead of {most:g}"
 
@@ -72,8 +74,9 @@ def pcie_links(case: Case) -> Texts:
 
 def redirecting_bridges(case: Case) -> Iterator[tuple[str, str]]:
     """A virtual machine needs ACS."""
-    for device, bridges in [] if case["virtual"] else peer_paths(case):
-        yield from ((str(device.pci_address), bridge) for bridge in bridges if case["pcie"][bridge]["redirects"])
+    if not case["virtual"]:
+        for device, bridges in peer_paths(case):
+            yield from ((str(device.pci_address), bridge) for bridge in bridges if case["pcie"][bridge]["redirects"])
 
 
 @rule("pci", WARNING)
@@ -157,14 +160,15 @@ def driver_answers(case: Case) -> Texts:
 @rule("driver")
 def mig_instances(case: Case) -> Texts:
     """MIG is on without any instance, as after a reboot, or a change of its mode waits for a reset."""
-    for gpu in case.survey.driver.gpus if case.survey.driver else []:
-        if gpu.mig_enabled != gpu.mig_pending:
-            yield f"the MIG mode of GPU {gpu.pci_address} waits for a reset. Drain the node and reboot it."
-        elif gpu.mig_enabled and not gpu.mig_devices:
-            yield (
-                f"GPU {gpu.pci_address} has MIG on and no instance. "
-                "Set gpufleet_mig_layout, which lasts through reboots."
-            )
+    if case.survey.driver:
+        for gpu in case.survey.driver.gpus:
+            if gpu.mig_enabled != gpu.mig_pending:
+                yield f"the MIG mode of GPU {gpu.pci_address} waits for a reset. Drain the node and reboot it."
+            elif gpu.mig_enabled and not gpu.mig_devices:
+                yield (
+                    f"GPU {gpu.pci_address} has MIG on and no instance. "
+                    "Set gpufleet_mig_layout, which lasts through reboots."
+                )
 
 
 @rule("driver", WARNING)
@@ -201,7 +205,8 @@ def operator_upgrade(case: Case) -> Texts:
 @rule("fabric manager")
 def fabric_manager_version(case: Case) -> Texts:
     """The fabric manager is of another version than the driver."""
-    mine, driver = case["gpu.fabric_manager"], case.survey.versions.get("nvidia_driver")
+    mine = case["gpu.fabric_manager"]
+    driver = case.survey.versions.get("nvidia_driver")
     if mine and driver and mine != driver:
         yield f"the fabric manager is {mine} and the driver {driver}. Install the fabric manager {driver}."
 
@@ -212,9 +217,8 @@ def switch_modules(case: Case) -> Texts:
     missing = [
         name for name in nvidia_driver.NVLINK5_MODULES if not case.survey.nvswitches and name not in case["modules"]
     ]
-    return [f"its NVSwitches need {' and '.join(missing)}. Load that at boot, and restart the fabric manager."] * bool(
-        missing
-    )
+    if missing:
+        yield f"its NVSwitches need {' and '.join(missing)}. Load that at boot, and restart the fabric manager."
 
 
 @rule("fabric manager")

@@ -22,8 +22,9 @@ UNLIMITED = ("infinity", str(2**64 - 1))
 def runtime_config(case: Case) -> Texts:
     """The config is malformed, mixes versions, repeats a flag of Docker's unit, or replaces all of RKE2's."""
     yield from (problem.replace("; nothing was changed", "") for problem in case["runtime.problems"] or [])
-    for path in case["runtime.frozen_templates"] or [] if not case["runtime.active"] else []:
-        yield f"{path} replaces all of the distribution's containerd config. Remove it."
+    if not case["runtime.active"]:
+        for path in case["runtime.frozen_templates"] or []:
+            yield f"{path} replaces all of the distribution's containerd config. Remove it."
 
 
 @rule("runtime")
@@ -47,11 +48,9 @@ def cri_enabled(case: Case) -> Texts:
 @rule("runtime")
 def nvidia_runtime(case: Case) -> Texts:
     """The runtime lacks `nvidia`, CDI or the default runtime that the cluster's plugin needs."""
-    handlers, stack, fix = (
-        case["runtime.handlers"],
-        case.gpu_stack,
-        "Run upgrade, or `nvidia-ctk runtime configure` and a restart.",
-    )
+    handlers = case["runtime.handlers"]
+    stack = case.gpu_stack
+    fix = "Run upgrade, or `nvidia-ctk runtime configure` and a restart."
     if not case.gpu or handlers is None or (case.survey.membership and not stack):
         return
     if not any(name.startswith("nvidia") for name in handlers) and not dig(
@@ -128,8 +127,9 @@ def node_ready(case: Case) -> Texts:
             f"it is not Ready ({condition(case.node, 'Ready').get('message', 'no status')}). "
             "See `journalctl -u kubelet`."
         )
-    for name in (name for name in ("DiskPressure", "MemoryPressure", "PIDPressure") if holds(case.node, name)):
-        yield f"it has {name}, so it evicts pods and takes none. Free some."
+    for name in ("DiskPressure", "MemoryPressure", "PIDPressure"):
+        if holds(case.node, name):
+            yield f"it has {name}, so it evicts pods and takes none. Free some."
 
 
 @rule("kubelet", WARNING)
@@ -152,16 +152,16 @@ def version_set(case: Case) -> Texts:
 def admission_errors(case: Case) -> Texts:
     """Pods were readmitted after a reboot before the device plugin had registered."""
     failed = [pods.name(pod) for pod in case.pods if pod["status"].get("reason") == "UnexpectedAdmissionError"]
-    return [
-        f"{report.listing(failed)} ended in UnexpectedAdmissionError. Delete them, and drain before a reboot."
-    ] * bool(failed)
+    if failed:
+        yield f"{report.listing(failed)} ended in UnexpectedAdmissionError. Delete them, and drain before a reboot."
 
 
 def _rdma_containers(case: Case) -> Iterator[tuple[Object, Object]]:
-    for pod in (pod for pod in case.pods if pod["status"].get("phase") == "Running"):
-        for container in pod["spec"]["containers"]:
-            if any(name.startswith("rdma/") for name in dig(container, "resources.limits", {})):
-                yield pod, container
+    for pod in case.pods:
+        if pod["status"].get("phase") == "Running":
+            for container in pod["spec"]["containers"]:
+                if any(name.startswith("rdma/") for name in dig(container, "resources.limits", {})):
+                    yield pod, container
 
 
 @rule("workloads", WARNING)

@@ -61,7 +61,7 @@ def gpu_plugin_placed(case: Case) -> Texts:
 def one_gpu_plugin(case: Case) -> Texts:
     """Two plugins register the same GPUs."""
     found = list(map(pods.name, _gpu_plugins(case)))
-    return [f"{' and '.join(found)} register the same GPUs. Uninstall one."] * (len(found) > 1)
+    return [f"{' and '.join(found)} register the same GPUs. Uninstall one."] if len(found) > 1 else []
 
 
 @rule("device plugin")
@@ -123,7 +123,8 @@ def rdma_plugin_placed(case: Case) -> Texts:
 @rule("rdma plugin")
 def rdma_plugin_running(case: Case) -> Texts:
     """The RDMA plugin's config is malformed, or its pod fails."""
-    yield from [case.cluster.pool_problem] if case.cluster and case.cluster.pool_problem else []
+    if case.cluster and case.cluster.pool_problem:
+        yield (case.cluster.pool_problem)
     yield from (f"{trouble.rstrip('.')}. See its log." for trouble in case.troubles(stacks.RDMA_PLUGIN))
 
 
@@ -138,6 +139,10 @@ def selectors(case: Case) -> Texts:
 def shares_offered(case: Case) -> Texts:
     """A pool that selects an HCA is not on offer."""
     offered = nodes.offers(case.node)
-    for pool in case.cluster.pools(case.node) if case.cluster else []:
-        if any(map(pool.selects, case.hardware.hcas)) and not offered.get(pool.resource):
-            yield f"it offers no {pool.resource}. Restart its RDMA plugin pod, which looks for devices when it starts."
+    if case.cluster:
+        for pool in case.cluster.pools(case.node):
+            if any(map(pool.selects, case.hardware.hcas)) and not offered.get(pool.resource):
+                yield (
+                    f"it offers no {pool.resource}. "
+                    "Restart its RDMA plugin pod, which looks for devices when it starts."
+                )

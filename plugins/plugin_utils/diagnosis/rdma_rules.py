@@ -71,8 +71,8 @@ def next_kernel_has_stack(case: Case) -> Texts:
 @rule("ports")
 def guids(case: Case) -> Texts:
     """An InfiniBand virtual function has no GUID."""
-    for hca in (hca for hca in case.survey.compute_hcas if hca.link_layer == "infiniband"):
-        if set(case["rdma.guids"].get(hca.name, "")) == {"0", ":"}:
+    for hca in case.survey.compute_hcas:
+        if hca.link_layer == "infiniband" and set(case["rdma.guids"].get(hca.name, "")) == {"0", ":"}:
             yield f"{hca.name} has a GUID of zero. Give it one, and turn on virtualisation in the subnet manager."
 
 
@@ -113,9 +113,10 @@ def rail_subnets(case: Case) -> Texts:
     rails = {netdev for hca in survey.compute_hcas if hca.link_layer == "ethernet" for netdev in hca.netdevs}
     for address, link in survey.addresses.items():
         networks[ipaddress.ip_interface(f"{address}/{survey.prefix_lengths[address]}").network] |= {link} & rails
-    for network, links in networks.items() if case["rdma.answers_any_arp"] else []:
-        if len(links) > 1:
-            yield (
-                f"{', '.join(sorted(links))} share {network}. "
-                "Give each rail a subnet, or set arp_ignore and route by source."
-            )
+    if case["rdma.answers_any_arp"]:
+        for network, links in networks.items():
+            if len(links) > 1:
+                yield (
+                    f"{', '.join(sorted(links))} share {network}. "
+                    "Give each rail a subnet, or set arp_ignore and route by source."
+                )

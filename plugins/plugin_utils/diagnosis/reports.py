@@ -95,7 +95,7 @@ class Report:
         rows = [("NODE", "LAYER", "SEVERITY", "FINDING")]
         for hosts, one in self.grouped():
             rows += [(report.listing(hosts), one.layer, one.severity, one.evidence), ("", "", "", f"Fix: {one.fix}")]
-        return "\n".join([*[report.table(rows)] * bool(self.findings), *self.notes, f"{self.summary}."])
+        return "\n".join([*([report.table(rows)] if self.findings else []), *self.notes, f"{self.summary}."])
 
     def json(self) -> str:
         content = {"version": VERSION, "kind": self.kind, "time": datetime.now(UTC).isoformat(timespec="seconds")}
@@ -128,8 +128,9 @@ class Report:
         hosts = sorted(self.nodes, key=lambda host: worst.get(host, "~"))
         used = {layer for node in self.nodes.values() for layer in node["layers"]}
         pictures: dict[str, list[str]] = defaultdict(list)
-        for host in (host for host in hosts if self.nodes[host]["devices"]):
-            pictures[json.dumps(self.nodes[host]["devices"])].append(host)
+        for host in hosts:
+            if self.nodes[host]["devices"]:
+                pictures[json.dumps(self.nodes[host]["devices"])].append(host)
         return template.render(
             report=self,
             hosts=hosts,

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
+from typing import TypeVar
 
 from ...module_utils.errors import Refusal
 from .case import Case
@@ -28,6 +29,7 @@ NEED_CLUSTER = ("device plugin", "gpu resources", "rdma plugin", "rdma resources
 MAX_EVIDENCE = 4
 # Each is the evidence, and then the fix as the last sentence. Preflight's rules speak so too.
 Texts = Iterable[str]
+Examined = TypeVar("Examined")
 
 
 @dataclass(frozen=True)
@@ -43,10 +45,20 @@ class Finding:
     def of(cls, node: str, layer: str, severity: str, check: str, texts: Texts) -> Finding:
         parts = [re.fullmatch(r"(?s)(.*\.) ([A-Z].*)", text) for text in texts]
         evidence = list(dict.fromkeys(part[1] if part else text for part, text in zip(parts, texts)))
-        more = [f"And {len(evidence) - MAX_EVIDENCE} more."] * (len(evidence) > MAX_EVIDENCE)
+        more = [f"And {len(evidence) - MAX_EVIDENCE} more."] if len(evidence) > MAX_EVIDENCE else []
         return cls(
             node, layer, severity, check, " ".join(evidence[:MAX_EVIDENCE] + more), parts[0][2] if parts[0] else ""
         )
+
+
+def said(test: Callable[[Examined], Texts], examined: Examined) -> list[str]:
+    """A refusal by code that the test shares with preflight is a finding too."""
+    texts: list[str] = []
+    try:
+        texts += test(examined)
+    except Refusal as refusal:
+        texts.append(str(refusal))
+    return texts
 
 
 @dataclass(frozen=True)
@@ -56,10 +68,7 @@ class Rule:
     test: Callable[[Case], Texts]
 
     def apply(self, case: Case) -> list[Finding]:
-        try:
-            texts = list(self.test(case))
-        except Refusal as refusal:
-            texts = [str(refusal)]
+        texts = said(self.test, case)
         return [Finding.of(case.host, self.layer, self.severity, self.test.__name__, texts)] if texts else []
 
 
@@ -81,7 +90,9 @@ def walk(case: Case, by_layer: dict[str, list[Rule]]) -> tuple[dict[str, str], l
     found: dict[str, list[Finding]] = {}
     chains = list(_chains(case))
     for chain in chains:
-        for layer in (layer for layer in chain if case.node or layer not in NEED_CLUSTER):
+        for layer in chain:
+            if layer in NEED_CLUSTER and not case.node:
+                continue
             if layer not in found:
                 # The GPU chain comes first, so a shared layer that it has not reached lies behind one of its faults.
                 found[layer] = _examine(case if chain is chains[0] else replace(case, gpu=False), by_layer[layer])

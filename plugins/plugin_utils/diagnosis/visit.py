@@ -34,7 +34,7 @@ class Visit:
         self.members, self.facts = [], {}
         for host in task_vars["ansible_play_hosts_all"]:
             member = inventory.member(task_vars, host, [group for group in groups if host in groups[group]])
-            self.facts[host] = evidence.of(host)
+            self.facts[host] = evidence.of(host, task_vars["hostvars"][host].get("_gpufleet_evidence", {}))
             member.survey = Survey.from_facts(self.facts[host]["survey"]) if "survey" in self.facts[host] else None
             self.members.append(member)
         self.settings, self.findings = self.members[0].settings, list[Finding]()
@@ -51,7 +51,8 @@ class Visit:
         paths = [kubeconfig.default_path(self.source), *(kubeconfig.fetched_path(one.name) for one in self.members)]
         try:
             if self.settings["rke_config"]:
-                session, paths = Session(self.action, self.settings, self.task_vars), [kubeconfig.fetched_path("rke")]
+                session = Session(self.action, self.settings, self.task_vars)
+                paths = [kubeconfig.fetched_path("rke")]
                 kubeconfig.save(paths[0], session.kubeconfig())
         except (Refusal, AnsibleConnectionFailure) as failure:
             self._fault("rke_files", f"{str(failure).rstrip('.')}. Check rke_config and rke_host.")
@@ -73,22 +74,19 @@ class Visit:
 
     def cases(self) -> list[Case]:
         """A host in none of our groups is taken for what its hardware says."""
-        nodes, found = selection.match(self.members, self.cluster.nodes if self.cluster else []), []
+        nodes = selection.match(self.members, self.cluster.nodes if self.cluster else [])
+        found = []
         last = None
         with suppress(ValueError):
             last = json.loads(Host().peek(f"{self.stem('doctor')}.json"))
         for member in self.members:
-            survey, facts = (
-                member.survey or Survey(),
-                {"pcie": {}, **self.facts[member.name], "baseline": dig(last, ["nodes", member.name, "baseline"])},
-            )
+            survey = member.survey or Survey()
+            facts = {"pcie": {}, **self.facts[member.name], "baseline": dig(last, ["nodes", member.name, "baseline"])}
             gpu, rdma = member.gpu, member.rdma
             if not member.groups:
                 beside = {gpu.nearest_hca for gpu in survey.gpus} - {None}
-                gpu, rdma = (
-                    bool(survey.gpus),
-                    bool(beside) or any(hca.link_layer == "infiniband" for hca in survey.compute_hcas),
-                )
+                gpu = bool(survey.gpus)
+                rdma = bool(beside) or any(hca.link_layer == "infiniband" for hca in survey.compute_hcas)
             node = nodes.get(member.name, {})
             found.append(
                 Case(member.name, facts, survey, member.settings, gpu, rdma, member.is_node, node, self.cluster)

@@ -119,15 +119,18 @@ def check_versions(chain: Sequence[TomlFile], daemon: str | None) -> None:
     """The mixes that this containerd refuses, or merges wrongly."""
     declared = {file.path: file.get(["version"]) for file in chain if file.get(["version"])}
     root = chain[0].get(["version"], 1)
-    for path, version in declared.items() if daemon else []:
-        if not versions.within(str(daemon), FIRST_DAEMONS.get(version, "..")):
-            raise Refusal(f"containerd {daemon} cannot read {path}, which has version {version}. Use an older format.")
-        unmigrated = versions.within(str(daemon), "2.0..2.2") and version != root
-        if unmigrated or (version > root and versions.within(str(daemon), "2.3..")):
-            raise Refusal(
-                f"{path} has version {version} and {chain[0].path} has {root}, a mix that containerd {daemon} does "
-                "not load rightly. Give both one version; `containerd config migrate` converts a file."
-            )
+    if daemon:
+        for path, version in declared.items():
+            if not versions.within(str(daemon), FIRST_DAEMONS.get(version, "..")):
+                raise Refusal(
+                    f"containerd {daemon} cannot read {path}, which has version {version}. Use an older format."
+                )
+            unmigrated = versions.within(str(daemon), "2.0..2.2") and version != root
+            if unmigrated or (version > root and versions.within(str(daemon), "2.3..")):
+                raise Refusal(
+                    f"{path} has version {version} and {chain[0].path} has {root}, a mix that containerd {daemon} does "
+                    "not load rightly. Give both one version; `containerd config migrate` converts a file."
+                )
 
 
 def _apply_settings(

@@ -52,7 +52,7 @@ def set_mirrors(
     known = {name.split("/")[-2] for name in fnmatch.filter(texts, f"{folder}/*/hosts.toml")}
     paths = {registry: f"{folder}/{registry}/hosts.toml" for registry in sorted({*known, *mirrors, *authorities})}
     # A registry with a CA of its own is its own last mirror, since that is where a CA is named.
-    sources = {one: [*mirrors.get(one, []), *[f"https://{one}"] * (one in authorities)] for one in paths}
+    sources = {one: [*mirrors.get(one, []), *([f"https://{one}"] if one in authorities else [])] for one in paths}
     return [_hosts_file(path, texts.get(path, ""), sources[registry], authorities) for registry, path in paths.items()]
 
 

@@ -59,8 +59,9 @@ def add(text: str, nodes: Sequence[Mapping[str, Any]], path: str) -> str:
     else:
         style = _style(lines, listing) if listing.parts else Style(" " * key.column + Style.dash)
         at = _end(lines, listing.parts[-1], style.dash.index("-")) if listing.parts else key.line + 1
-        added = [line for node in new for line in [*[""] * style.gap, *_entry(node, style)]]
-    head, block = "".join(lines[:at]), "".join(line + newline for line in added)
+        added = [line for node in new for line in [*([""] if style.gap else []), *_entry(node, style)]]
+    head = "".join(lines[:at])
+    block = "".join(line + newline for line in added)
     if not head.endswith(("\n", "\r")):
         block = newline + block
     return _confirmed(head + block + "".join(lines[at:]), {**content, "nodes": everyone}, path)
@@ -139,14 +140,15 @@ def _checked(node: Mapping[str, Any]) -> Node:
 
 def _is_there(node: Node, others: Sequence[Node], path: str) -> bool:
     for other in others:
-        if other["address"] == node["address"]:
-            theirs = {"port": "22", "internal_address": other["address"], **{k: v for k, v in other.items() if v}}
-            differing = [key for key, value in node.items() if not _covers(theirs.get(key), value)]
-            if differing:
-                raise Refusal(
-                    f"{path} has {node['address']} with another {' and '.join(differing)}. Edit that entry by hand."
-                )
-            return True
+        if other["address"] != node["address"]:
+            continue
+        theirs = {"port": "22", "internal_address": other["address"], **{k: v for k, v in other.items() if v}}
+        differing = [key for key, value in node.items() if not _covers(theirs.get(key), value)]
+        if differing:
+            raise Refusal(
+                f"{path} has {node['address']} with another {' and '.join(differing)}. Edit that entry by hand."
+            )
+        return True
     for other in others:
         if name_of(other) == name_of(node):
             raise Refusal(f"{other['address']} in {path} is already named {name_of(node)}. Choose another name.")
@@ -176,7 +178,8 @@ def _end(lines: Sequence[str], entry: Piece, dash_column: int) -> int:
 def _style(lines: Sequence[str], listing: Piece) -> Style:
     models = [entry for entry in listing.parts if not entry.is_flow and entry.pairs("role")]
     last = _dash_line(lines, listing.parts[-1])
-    indent, gap = lines[last].index("-"), len(listing.parts) > 1 and not lines[last - 1].strip()
+    indent = lines[last].index("-")
+    gap = len(listing.parts) > 1 and not lines[last - 1].strip()
     if not models:
         return Style(" " * indent + "- ", gap=gap)
     model = models[-1]

@@ -63,7 +63,8 @@ def parse(text: str, path: str) -> tuple[dict[str, Any], Piece]:
         root = _outline(text, path)
         content: Any = next(yaml.load_all(text, _Loader), None)
     except yaml.YAMLError as error:
-        mark, problem = getattr(error, "problem_mark", None), getattr(error, "problem", None) or "a forbidden character"
+        mark = getattr(error, "problem_mark", None)
+        problem = getattr(error, "problem", None) or "a forbidden character"
         raise Refusal(
             f"{path} is not valid YAML{f' at line {mark.line + 1}' if mark else ''}: {problem}. Correct it."
         ) from None

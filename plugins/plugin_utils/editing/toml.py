@@ -93,8 +93,9 @@ class TomlFile:
 
     def _insertions(self, keys: Sequence[str], value: Any, comment: str) -> Iterator[str]:
         """Whole lines: under the table's header, in a new table, or as a dotted key under a table above it."""
-        text = self.text + "\n" * (self.text[-1:] not in ("", "\n"))
-        rendered, note = tomlkit.item(_nested([], value)).as_string(), f" # {comment}" if comment else ""
+        text = self.text + ("\n" if self.text[-1:] not in ("", "\n") else "")
+        rendered = tomlkit.item(_nested([], value)).as_string()
+        note = f" # {comment}" if comment else ""
         above = sorted(
             (len(names), match.end() + 1, match[1] + "  ")
             for match in _HEADER.finditer(text)

@@ -14,7 +14,8 @@ BY_MOUNT = ["accept-nvidia-visible-devices-as-volume-mounts"]
 
 
 def edit(path: str, texts: Mapping[str, str], driver_version: str | None, options: Mapping[str, Any]) -> dict[str, str]:
-    file, legacy = TomlFile(path, texts.get(path, "")), versions.is_legacy_driver(driver_version)
+    file = TomlFile(path, texts.get(path, ""))
+    legacy = versions.is_legacy_driver(driver_version)
     # CUDA images set NVIDIA_VISIBLE_DEVICES=all, which would give any pod every GPU.
     if options["isolate"] or file.get(BY_VARIABLE) is False:
         file.set(BY_VARIABLE, not options["isolate"])

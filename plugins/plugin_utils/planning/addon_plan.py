@@ -36,16 +36,19 @@ def complete(api: Api | None, fleet: Fleet, plan: Plan) -> dict[str, str]:
             plan.pending_addons.append(f"take {addon} from {installed} to {found[addon]}")
             plan.extends_pools |= addon == "network_operator"
             continue
-        policy = ", then its policy's images" * (addon == "network_operator")
+        policy = ", then its policy's images" if addon == "network_operator" else ""
         plan.addon_steps += (
             [f"{addon} {installed} -> {found[addon]}: its CRDs, then its chart{policy}"] if moves else result["steps"]
         )
         if api and result["disturbs"] != "none":
             plan.gates.append(gates.GPU)
-            all_at_once += ["the GPU Operator's driver or toolkit"] * addons.changes_owner(api, release)
+            if addons.changes_owner(api, release):
+                all_at_once.append("the GPU Operator's driver or toolkit")
     before, after = _rdma_drivers(fleet, plan, found.get("network_operator"))
-    plan.gates += [gates.OFED] * bool(before and after and before != after)
-    all_at_once += ["the Network Operator's driver"] * (bool(before) != bool(after))
+    if before and after and before != after:
+        plan.gates.append(gates.OFED)
+    if bool(before) != bool(after):
+        all_at_once.append("the Network Operator's driver")
     if fleet.upgrading and all_at_once and not plan.disturb_addons:
         cause = f"{' and '.join(all_at_once)} would come or go on all nodes at once."
         plan.refuse(INVENTORY, f"{cause} Drain every GPU and RDMA node yourself first.")

@@ -20,16 +20,20 @@ def _network(survey: Survey, address: str) -> ipaddress.IPv4Network:
 
 def ranges(fleet: Fleet) -> Findings:
     subnets = fleet.subnets
-    for name in () if fleet.adding else set(SUBNETS) - set(subnets):
-        yield INVENTORY, f"{name} is not an IPv4 network. Write it like 10.244.0.0/16."
+    if not fleet.adding:
+        for name in set(SUBNETS) - set(subnets):
+            yield INVENTORY, f"{name} is not an IPv4 network. Write it like 10.244.0.0/16."
     if len(subnets) == 2 and ipaddress.IPv4Network.overlaps(*subnets.values()):
         yield INVENTORY, "kubeadm_pod_subnet and kubeadm_service_subnet overlap. Change one."
     for member, survey in fleet.surveyed_nodes:
         for address, link in {} if survey.membership else survey.addresses.items():
             own = _network(survey, address)
-            for name in (name for name in subnets if own.overlaps(subnets[name])):
-                if not re.fullmatch(POD_INTERFACES, link):
-                    yield member.name, f"its network {own} on {link} overlaps {name}. Choose another range for that."
+            for name in subnets:
+                if own.overlaps(subnets[name]) and not re.fullmatch(POD_INTERFACES, link):
+                    yield (
+                        member.name,
+                        f"its network {own} on {link} overlaps {name}. Choose another range for that.",
+                    )
 
 
 def node_addresses(fleet: Fleet) -> Findings:
@@ -74,8 +78,9 @@ def endpoint(fleet: Fleet) -> Findings:
             return
         for variable in (variable for variable, subnet in fleet.subnets.items() if address in subnet):
             yield INVENTORY, f"{name} is inside {variable}. Choose another."
-    for member, survey in fleet.surveyed if settings["kube_vip_address"] else []:
-        yield from _virtual_address(member, survey, settings["kube_vip_address"])
+    if settings["kube_vip_address"]:
+        for member, survey in fleet.surveyed:
+            yield from _virtual_address(member, survey, settings["kube_vip_address"])
 
 
 def _virtual_address(member: Member, survey: Survey, address: str) -> Findings:

@@ -56,9 +56,10 @@ class Fleet:
     def subnets(self) -> dict[str, ipaddress.IPv4Network]:
         """By variable, those that are well formed."""
         found = {}
-        for name in () if self.adding else SUBNETS:
-            with suppress(ValueError):
-                found[name] = ipaddress.IPv4Network(self.settings[name])
+        if not self.adding:
+            for name in SUBNETS:
+                with suppress(ValueError):
+                    found[name] = ipaddress.IPv4Network(self.settings[name])
         return found
 
     @property

@@ -68,7 +68,8 @@ def shared_variables(fleet: Fleet, kubernetes: str) -> dict[str, Any]:
     registry = fleet.settings["kubeadm_image_repository"] or fixed
     subnet = fleet.settings["kubeadm_pod_subnet"]
     if identity and fleet.adding:
-        registry, subnet = identity.image_repository or registry, (identity.pod_subnet or "").split(",")[0]
+        registry = identity.image_repository or registry
+        subnet = (identity.pod_subnet or "").split(",")[0]
     return {
         "containerd_sandbox_image": f"{registry}/pause:{tag}",
         "kubeadm_host_names": host_names(fleet),
@@ -96,9 +97,11 @@ def early_annotations(member: Member, survey: Survey, fleet: Fleet, choice: Choi
 
 
 def variables(member: Member, survey: Survey, peers: Peers, fleet: Fleet, choice: Choice) -> dict[str, Any]:
-    settings, theirs = member.settings, fleet.adding and not (fleet.cluster and fleet.cluster.is_ours)
+    settings = member.settings
+    theirs = fleet.adding and not (fleet.cluster and fleet.cluster.is_ours)
     ports = KUBELET_PORTS + (OTHERS_PORTS if theirs else NETWORK_PORTS.get(pod_network(fleet, choice), []))
-    ports += (API_PORTS + ETCD_PORTS * (len(fleet.control_planes) > 1)) * member.control_plane
+    if member.control_plane:
+        ports += API_PORTS + (ETCD_PORTS if len(fleet.control_planes) > 1 else [])
     operator_driver = settings["nvidia_driver_source"] == "operator"
     return {
         **{f"{role}_peer_versions": peers.of(role, survey) for role in (*LAYER_ROLES, "containerd")},
@@ -144,7 +147,7 @@ def make(member: Member, survey: Survey, fleet: Fleet, taints: list[dict[str, st
         is_node=member.is_node,
         control_plane=member.control_plane,
         roles=[role for role, has in zip([*LAYER_ROLES, "kube_vip"], wanted) if has]
-        + NODE_ROLES[fleet.distribution] * member.is_node,
+        + (NODE_ROLES[fleet.distribution] if member.is_node else []),
         gpu=member.gpu,
         rdma=member.rdma,
         host_driver=member.gpu and member.settings["nvidia_driver_source"] != "operator",
@@ -153,5 +156,5 @@ def make(member: Member, survey: Survey, fleet: Fleet, taints: list[dict[str, st
         taints=taints,
         variables={name: member.settings[name] for name in names},
         pending=[f"add the taint {nodes.taint_text(taint)}" for taint in evicting] + owed,
-        endpoints=[endpoint] * bool(fleet.adding and name and not joined),
+        endpoints=([endpoint] if fleet.adding and name and not joined else []),
     )

@@ -93,7 +93,7 @@ class Member:
         return labels
 
     def taints(self) -> list[dict[str, str]]:
-        texts = [f"{CONTROL_PLANE}:NoSchedule"] * (self.control_plane and "kube_node" not in self.groups)
+        texts = [f"{CONTROL_PLANE}:NoSchedule"] if self.control_plane and "kube_node" not in self.groups else []
         taints = {}
         for text in [*texts, *self.settings["gpufleet_node_taints"]]:
             parts = re.fullmatch(_TAINT, text.strip(), re.ASCII)

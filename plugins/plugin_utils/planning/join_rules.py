@@ -27,7 +27,8 @@ def other_names(fleet: Fleet) -> Findings:
 
 def rke2_artifacts(fleet: Fleet) -> Findings:
     for member, survey in fleet.surveyed:
-        folder, known = member.settings["rke2_artifacts"], catalog.ARCHITECTURES.get(survey.system["architecture"])
+        folder = member.settings["rke2_artifacts"]
+        known = catalog.ARCHITECTURES.get(survey.system["architecture"])
         if fleet.distribution == "rke2" and folder and known and not survey.membership:
             for name in (f"rke2.linux-{known['deb_arch']}.tar.gz", f"sha256sum-{known['deb_arch']}.txt"):
                 if not os.path.isfile(os.path.join(folder, name)):

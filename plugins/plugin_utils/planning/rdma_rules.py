@@ -103,7 +103,8 @@ def secondary_networks(fleet: Fleet) -> Findings:
         if subnets[first].overlaps(subnets[second]) and not alike:
             yield INVENTORY, f"the networks {first} and {second} overlap. Part them, or give them the same addressing."
     for name, subnet in subnets.items():
-        size, count = addressed[name]["addresses_per_node"], users[addressed[name]["subnet"]]
+        size = addressed[name]["addresses_per_node"]
+        count = users[addressed[name]["subnet"]]
         if size * count > subnet.num_addresses - 2:
             yield INVENTORY, f"the network {name} is too small for {count} hosts with {size} addresses. Widen it."
         for variable in (variable for variable, other in fleet.subnets.items() if subnet.overlaps(other)):
@@ -130,9 +131,12 @@ def roce(fleet: Fleet) -> Iterator[tuple[str, str, bool]]:
         if bare and not wanted.networks:
             fix = f"Give each one, or give pods theirs with {networks.VARIABLE}."
             yield member.name, f"RoCE needs an IPv4 address, and {', '.join(bare)} has none. {fix}", stops
-        for address in (address for address in survey.addresses if owners[address] > 1):
-            yield member.name, f"another host has its RoCE address {address} too. Change one.", stops
-        for port in (port for port in ports if port in survey.links):
+        for address in survey.addresses:
+            if owners[address] > 1:
+                yield member.name, f"another host has its RoCE address {address} too. Change one.", stops
+        for port in ports:
+            if port not in survey.links:
+                continue
             mtu, usual = survey.links[port].mtu, sizes.most_common(1)[0][0]
             if mtu != usual:
                 yield (

@@ -77,7 +77,9 @@ class Plan:
 
 def resolve(fleet: Fleet, forks: int, rke: Mapping[str, Any] | None = None) -> Plan:
     """`rke` is the result of `rke_preflight`."""
-    plan, cluster, settings = Plan(fleet.adding), fleet.cluster, fleet.settings
+    plan = Plan(fleet.adding)
+    cluster = fleet.cluster
+    settings = fleet.settings
     for member in fleet.members:
         member.known_at = (
             cluster.nodes[member.node_name].address if cluster and member.node_name in cluster.nodes else None
@@ -104,9 +106,11 @@ def resolve(fleet: Fleet, forks: int, rke: Mapping[str, Any] | None = None) -> P
     for rule in (*(join_rules.ALL if fleet.adding else rules.BUILDING), *general):
         for host, problem in rule(fleet):
             plan.refuse(host, problem)
-    for host, problems in rke["problems"].items() if rke else []:
-        plan.refuse(host, *problems)
-    plan.cautions, plan.accepted_docker = _warnings(fleet, choice, forks), rke["docker"] if rke else []
+    if rke:
+        for host, problems in rke["problems"].items():
+            plan.refuse(host, *problems)
+    plan.cautions = _warnings(fleet, choice, forks)
+    plan.accepted_docker = rke["docker"] if rke else []
 
     derived = _addon_variables(fleet, choice)
     settings.derived.update(derived)
@@ -121,13 +125,16 @@ def resolve(fleet: Fleet, forks: int, rke: Mapping[str, Any] | None = None) -> P
 
 
 def _take_over(choice: Choice, plan: Plan, fleet: Fleet) -> None:
-    stack, nodes = choice.gpu, fleet.cluster.nodes.values() if fleet.cluster else []
+    stack = choice.gpu
+    nodes = fleet.cluster.nodes.values() if fleet.cluster else []
     plan.addons, plan.gpus_by_cdi = choice.addons, stack.by_cdi
     plan.runtime_class = None if stack.by_cdi else stack.runtime_class
     plan.plugin_namespaces = sorted({agent.namespace for agent in (*stack.agents, *choice.rdma)} - {""})
     plan.extends_pools = any(member.rdma for member in fleet.members) and "network_operator" not in choice.addons
     plan.disturb_addons = all(node.drained for node in nodes if node.record and (node.record.gpus or node.record.hcas))
-    plan.leader, plan.shared_address, plan.gpu_addon = fleet.leader.name, fleet.shared_address, choice.gpu_addon
+    plan.leader = fleet.leader.name
+    plan.shared_address = fleet.shared_address
+    plan.gpu_addon = choice.gpu_addon
     plan.is_ours = not fleet.adding or bool(fleet.cluster and fleet.cluster.is_ours)
     plan.awaits_pod_network = not fleet.adding and host_plan.pod_network(fleet, choice) == "none"
     plan.cluster_version = fleet.cluster.version if fleet.cluster else None
@@ -136,7 +143,8 @@ def _take_over(choice: Choice, plan: Plan, fleet: Fleet) -> None:
 
 
 def _plan_hosts(plan: Plan, fleet: Fleet, choice: Choice, rke: Mapping[str, Any] | None) -> None:
-    peers, shared = Peers(fleet), host_plan.shared_variables(fleet, plan.kubernetes_version)
+    peers = Peers(fleet)
+    shared = host_plan.shared_variables(fleet, plan.kubernetes_version)
     for member, survey in fleet.surveyed:
         derived = {**shared, **host_plan.variables(member, survey, peers, fleet, choice)}
         derived.update(host_plan.rke_variables(member, survey, peers, dict(rke)) if rke else {})
@@ -162,8 +170,9 @@ def _rdma_wishes(member: Member, fleet: Fleet, choice: Choice) -> Wishes | None:
         fleet.cluster and records.read(fleet.cluster.nic_policy, records.OPTIONS)
     ):
         return rdma_rules.wishes(member.settings)
-    for name in (name for name in (*rdma_rules.POOL_VARIABLES, networks.VARIABLE) if member.settings[name]):
-        raise Refusal(f"{name} is set, but the cluster's RDMA stack is not this playbook's to change. Remove it.")
+    for name in (*rdma_rules.POOL_VARIABLES, networks.VARIABLE):
+        if member.settings[name]:
+            raise Refusal(f"{name} is set, but the cluster's RDMA stack is not this playbook's to change. Remove it.")
     return None
 
 
@@ -198,7 +207,8 @@ def _warnings(fleet: Fleet, choice: Choice, forks: int) -> dict[str, list[str]]:
     if len(fleet.control_planes) in (2, 4, 6):
         warnings[INVENTORY].append("an even number of control planes survives no more losses than one fewer. Add one.")
     for host, caution, stops in rdma_rules.roce(fleet):
-        warnings[host] += [caution] * (not stops)
+        if not stops:
+            warnings[host].append(caution)
     for member, survey in fleet.surveyed:
         if member.gpu and not choice.gpu.isolates:
             warnings[member.name].append(
@@ -207,8 +217,9 @@ def _warnings(fleet: Fleet, choice: Choice, forks: int) -> dict[str, list[str]]:
         if survey.gpus and not member.gpu:
             warnings[member.name].append("it has NVIDIA GPUs, which stay unused. Add it to gpu_nodes to use them.")
         known = {name for hca in survey.hcas for name in (hca.pci_address, hca.name, *hca.netdevs)}
-        for name in sorted(set(member.settings["gpufleet_hca_roles"]) - known) if member.rdma else []:
-            warnings[member.name].append(f"gpufleet_hca_roles names {name}, which it does not have at present.")
+        if member.rdma:
+            for name in sorted(set(member.settings["gpufleet_hca_roles"]) - known):
+                warnings[member.name].append(f"gpufleet_hca_roles names {name}, which it does not have at present.")
     return {host: found for host, found in warnings.items() if found}
 
 

@@ -59,7 +59,8 @@ def variables(fleet: Fleet) -> Findings:
                 found.append(
                     f"gpufleet_hca_roles gives {name} the role {role!r}. Use one of: {', '.join(topology.ROLES)}."
                 )
-        runtime, usable = member.settings["gpufleet_runtime"], member.settings.derived["gpufleet_runtime"]
+        runtime = member.settings["gpufleet_runtime"]
+        usable = member.settings.derived["gpufleet_runtime"]
         if runtime != usable:
             found.append(f"gpufleet_runtime is {runtime}, which {fleet.distribution} cannot use. Set it to {usable}.")
         yield from ((member.name, problem) for problem in found)

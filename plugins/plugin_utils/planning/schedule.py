@@ -34,7 +34,8 @@ def make(runs: Mapping[str, DryRun], surveys: Mapping[str, Survey], controller_b
     for host, run in runs.items():
         survey = surveys[host]
         pending = [f"{step}; held back because {run.held_back_because}" for step in run.pending]
-        schedule.controllers += [host] * (survey.boot_id == controller_boot_id)
+        if survey.boot_id == controller_boot_id:
+            schedule.controllers.append(host)
         if run.reboot and host in schedule.controllers:
             pending.append(
                 f"reboot ({'; '.join(run.reboot)}); held back because it is the controller, so do it by hand"

@@ -53,7 +53,7 @@ def reload_hazards(survey: Survey) -> list[str]:
     """The operator's driver container reloads the RDMA stack whenever it starts."""
     uplinks = [netdev for hca in survey.hcas if hca.role == "management" for netdev in hca.netdevs]
     users = ", ".join(uplinks + survey.rdma_storage)
-    return [f"the operator would reload the RDMA stack under {users}. Set ofed_source: doca."] * bool(users)
+    return [f"the operator would reload the RDMA stack under {users}. Set ofed_source: doca."] if users else []
 
 
 def live_reloads(fleet: Fleet) -> Findings:

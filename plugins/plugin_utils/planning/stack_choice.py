@@ -52,7 +52,8 @@ def _choose_pod_network(fleet: Fleet, choice: Choice) -> None:
     if found and named not in (None, found):
         choice.problems.append(f"a cluster's pod network cannot change. Set gpufleet_cni: {found}, or use reset first.")
     chosen = found or named or "flannel"
-    choice.addons += [chosen] * (chosen != "none")
+    if chosen != "none":
+        choice.addons.append(chosen)
 
 
 def _ours(fleet: Fleet) -> set[str]:
@@ -65,10 +66,12 @@ def _ours(fleet: Fleet) -> set[str]:
 
 
 def _choose_gpu_stack(fleet: Fleet, kubernetes: str, choice: Choice) -> None:
-    settings, found = fleet.settings, fleet.cluster.stacks.gpu if fleet.cluster else None
+    settings = fleet.settings
+    found = fleet.cluster.stacks.gpu if fleet.cluster else None
     named = settings.given.get("gpufleet_gpu_stack")
     ours = next((stack for stack, addon in ADDONS.items() if addon in _ours(fleet)), None)
-    on_docker, is_new = settings["gpufleet_runtime"] == "docker", versions.within(kubernetes, f"{OPERATOR_FLOOR}..")
+    on_docker = settings["gpufleet_runtime"] == "docker"
+    is_new = versions.within(kubernetes, f"{OPERATOR_FLOOR}..")
     fitting = "operator" if not fleet.adding or (is_new and not on_docker) else "device_plugin"
     wanted = named or ours or ("existing" if found else fitting)
     if found and wanted not in (ours, "existing"):
@@ -80,7 +83,8 @@ def _choose_gpu_stack(fleet: Fleet, kubernetes: str, choice: Choice) -> None:
         wanted = "existing"
     if wanted == "existing":
         choice.gpu, choice.gpu_is_kept = found or OWN_OPERATOR, True
-        choice.problems += ["gpufleet_gpu_stack is existing, but the cluster has none. Leave it out."] * (not found)
+        if not found:
+            choice.problems.append("gpufleet_gpu_stack is existing, but the cluster has none. Leave it out.")
     elif wanted == "operator" and fleet.adding and (on_docker or not (is_new or settings["gpu_operator_version"])):
         choice.problems.append(
             f"the GPU Operator needs containerd and Kubernetes {OPERATOR_FLOOR}. Leave gpufleet_gpu_stack out."

@@ -31,7 +31,8 @@ def sources(member: Member, survey: Survey, choice: Choice) -> dict[str, str]:
 
 
 def runtime(member: Member, fleet: Fleet, choice: Choice) -> dict[str, Any]:
-    stack, on_docker = choice.gpu, fleet.settings["gpufleet_runtime"] == "docker"
+    stack = choice.gpu
+    on_docker = fleet.settings["gpufleet_runtime"] == "docker"
     host_toolkit = member.gpu and member.settings["nvidia_container_toolkit_source"] != "operator"
     state = ("default" if stack.needs_default_runtime or on_docker else "secondary") if host_toolkit else "keep"
     return {
@@ -55,10 +56,14 @@ def labels(member: Member, survey: Survey, fleet: Fleet, choice: Choice, taints:
     nfd = fleet.cluster.stacks.nfd if fleet.cluster else []
     if member.gpu:
         _check_gpu_stack(member, survey, fleet, choice)
-        for name, (owns, label) in LAYERS.items() if choice.gpu_is_kept else []:
-            if getattr(choice.gpu, owns) and member.settings[name] != "operator":
-                found[label] = "false"
-        needed = [choice.gpu.agents, *[nfd[:1]] * (choice.gpu.is_operator and choice.nfd_owner != "gpu_operator")]
+        if choice.gpu_is_kept:
+            for name, (owns, label) in LAYERS.items():
+                if getattr(choice.gpu, owns) and member.settings[name] != "operator":
+                    found[label] = "false"
+        needed = [
+            choice.gpu.agents,
+            *([nfd[:1]] if choice.gpu.is_operator and choice.nfd_owner != "gpu_operator" else []),
+        ]
         for agents in filter(None, needed):
             found.update(placement.labels_for(agents, found, taints, has_nfd=bool(nfd)))
     elif not choice.gpu.is_operator:

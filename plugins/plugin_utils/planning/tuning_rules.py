@@ -52,7 +52,8 @@ def control_plane(fleet: Fleet) -> Findings:
 
 def kubelets(fleet: Fleet) -> Findings:
     for member in fleet.members:
-        settings, flags = member.settings["kubeadm_kubelet_settings"], member.settings["kubeadm_kubelet_args"]
+        settings = member.settings["kubeadm_kubelet_settings"]
+        flags = member.settings["kubeadm_kubelet_args"]
         found = list(_flags(flags, "kubeadm_kubelet_args", r"""[\s"'\\$]"""))
         for key, value in settings.items():
             if key in CHOICES and value not in CHOICES[key]:

@@ -43,16 +43,15 @@ def kubernetes(fleet: Fleet) -> Findings:
         yield INVENTORY, f"the cluster runs Kubernetes {oldest}, and no minor version may be skipped. {fix}"
     elif fleet.upgrading:
         reached = {member.node_name for member, _survey in fleet.surveyed}
-        for name in (name for name in servers if name not in reached and not versions.matches(servers[name], wanted)):
-            yield name, f"no node may get Kubernetes {wanted} before this control plane. Include it in the run."
+        for name in servers:
+            if name not in reached and not versions.matches(servers[name], wanted):
+                yield name, f"no node may get Kubernetes {wanted} before this control plane. Include it in the run."
 
 
 def operators(fleet: Fleet) -> Findings:
     for addon, lines in catalog.RELEASE_LINES.items():
-        wanted, installed = (
-            fleet.settings[f"{addon}_version"],
-            fleet.cluster and fleet.cluster.addon_versions.get(addon),
-        )
+        wanted = fleet.settings[f"{addon}_version"]
+        installed = fleet.cluster and fleet.cluster.addon_versions.get(addon)
         if wanted and installed:
             low, high = sorted(versions.numbers(version)[:2] for version in (wanted, installed))
             skipped = [line for line in lines if low < versions.numbers(line) < high]

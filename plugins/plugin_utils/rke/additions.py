@@ -38,7 +38,8 @@ def unfinished(session: Session, live: Sequence[Object]) -> set[str]:
 
 
 def of(session: Session, members: Sequence[Member], live: Sequence[Object]) -> Additions:
-    work, typed = Additions(ours=unfinished(session, live)), session.typed["nodes"]
+    work = Additions(ours=unfinished(session, live))
+    typed = session.typed["nodes"]
     names = {node["metadata"]["name"] for node in live}
     for member in members:
         try:
@@ -50,7 +51,8 @@ def of(session: Session, members: Sequence[Member], live: Sequence[Object]) -> A
         if entry["address"] in work.ours or not in_service:
             work.joining.append(member.name)
             work.ours.add(entry["address"])
-            work.untyped += [] if entry in typed else [entry]
+            if entry not in typed:
+                work.untyped.append(entry)
         elif entry not in typed:
             fix = "Put its entry back, or use remove_node."
             work.problems[member.name] = [f"it is missing from {session.path}, so the next rke up deletes it. {fix}"]

@@ -51,7 +51,8 @@ def typed_for(member: Member, typed: Sequence[Node], path: str) -> Node | None:
 
 
 def entry_for(member: Member, typed: Sequence[Node], path: str) -> Node:
-    entry, is_rpm = typed_for(member, typed, path), member.survey and member.survey.system["id"] in catalog.RPM_SYSTEMS
+    entry = typed_for(member, typed, path)
+    is_rpm = member.survey and member.survey.system["id"] in catalog.RPM_SYSTEMS
     if entry:
         if not entry.get("user") or (entry["user"] == "root" and is_rpm):
             raise Refusal(f"its entry in {path} needs a user, and on this system RKE cannot use root. Name another.")

@@ -93,7 +93,8 @@ def _node_list(evidence: Evidence) -> Iterator[str]:
 
 
 def _pending_edits(evidence: Evidence) -> Iterator[str]:
-    applied, wanted = _settings(evidence.saved["desired"]), _settings(evidence.wanted)
+    applied = _settings(evidence.saved["desired"])
+    wanted = _settings(evidence.wanted)
     changed = list(differences(applied, wanted))
     if "kubernetesVersion" in changed:
         source = evidence.path if evidence.typed.get("kubernetes_version") else "this rke's default"

@@ -52,7 +52,7 @@ class Session:
 
     def kubeconfig(self) -> str:
         if not self.files["kubeconfig"]:
-            no_state = f" {self.files['state_path']} is missing too. {END_OF_LIFE}" * (not self.files["halves"])
+            no_state = "" if self.files["halves"] else f" {self.files['state_path']} is missing too. {END_OF_LIFE}"
             raise Refusal(
                 f"{self.files['kubeconfig_path']} is missing.{no_state} If the cluster exists, check that rke_config "
                 "has the name that it was made with, or set gpufleet_kubeconfig."
@@ -62,14 +62,16 @@ class Session:
     def require_state(self, api: Api, ours: Set[str] | None = None) -> dict[str, Any]:
         """Returns the cluster's own copy. Without `ours` the file only has to be there."""
         kind, text = identity.rke_state(api)
-        saved, state, path = rke_cluster.summarize(text), self.files["halves"], self.files["state_path"]
+        saved = rke_cluster.summarize(text)
+        state = self.files["halves"]
+        path = self.files["state_path"]
         if not saved:
             raise Refusal(
                 "The cluster has no full-cluster-state, so it is not one that rke made. Check the kubeconfig."
             )
         if not state or (ours is not None and guards.is_stale(state, saved, ours)):
             fault = "differs from the cluster's own copy" if state else "is missing or damaged"
-            decode = " | base64 -d" * (kind == "secret")
+            decode = " | base64 -d" if kind == "secret" else ""
             raise Refusal(
                 f"{path} {fault}, and rke could replace the cluster's certificates. Move it away and recover it with:\n"
                 f"  (umask 077; kubectl -n kube-system get {kind} full-cluster-state "

@@ -84,21 +84,24 @@ def _wanted_images(api: Api, gate: str) -> dict[str, str | None]:
 
 def _advance(api: Api, node: Object, gate: str, with_driver: bool) -> Iterator[str]:
     """Replaces the node's outdated pods, and yields what it still waits for."""
-    namespace, state = NAMESPACES[gate], node["metadata"]["labels"].get(_name(gate, "-state"))
+    namespace = NAMESPACES[gate]
+    state = node["metadata"]["labels"].get(_name(gate, "-state"))
     sets = {one["metadata"]["name"]: one for one in api.items(f"/apis/apps/v1/namespaces/{namespace}/daemonsets")}
     for start, version in _wanted_images(api, gate).items():
-        for name in (name for name in sets if name.startswith(start) and version):
-            if not any(str(version) in one["image"] for one in sets[name]["spec"]["template"]["spec"]["containers"]):
+        for name, daemon_set in sets.items():
+            images = " ".join(one["image"] for one in daemon_set["spec"]["template"]["spec"]["containers"])
+            if name.startswith(start) and version and str(version) not in images:
                 yield f"the operator has not given {name} the version {version} yet."
     here = api.items(f"/api/v1/namespaces/{namespace}/pods", fieldSelector=f"spec.nodeName={node['metadata']['name']}")
     drivers = [pod for pod in here if pod["metadata"]["name"].startswith(DRIVERS[gate])]
     if with_driver and state == FAILED and not any(pods.is_outdated(pod, sets) for pod in drivers):
         raise Refusal(" ".join([f"the operator says {FAILED}.", *(pods.explain(api, pod) for pod in drivers)]))
-    for pod in drivers if with_driver else []:
-        if pods.is_outdated(pod, sets) and state in (None, FAILED):
-            api.delete(pods.path(pod))
-        if pods.is_outdated(pod, sets) or not holds(pod, "Ready"):
-            yield f"its driver is being replaced ({state or pods.explain(api, pod)})."
+    if with_driver:
+        for pod in drivers:
+            if pods.is_outdated(pod, sets) and state in (None, FAILED):
+                api.delete(pods.path(pod))
+            if pods.is_outdated(pod, sets) or not holds(pod, "Ready"):
+                yield f"its driver is being replaced ({state or pods.explain(api, pod)})."
     if with_driver and state not in (None, DONE):
         yield f"the operator has it at {state}."
     outdated = [pod for pod in here if pod not in drivers and pods.is_outdated(pod, sets)]

@@ -32,11 +32,13 @@ def choose(candidates: Sequence[Candidate], proven_kinds: Collection[str], size:
     control_planes = [one for one in ranked if one.control_plane]
     if control_planes:
         return control_planes[:1]
-    closed, free = [one for one in ranked if one.closed], [one for one in ranked if not one.closed]
+    closed = [one for one in ranked if one.closed]
+    free = [one for one in ranked if not one.closed]
     taken = {*proven_kinds, *(one.kind for one in closed)}
     canaries: dict[str, Candidate] = {}
-    for one in (one for one in free if one.kind not in taken):
-        canaries.setdefault(one.kind, one)
+    for one in free:
+        if one.kind not in taken:
+            canaries.setdefault(one.kind, one)
     followers = [one for one in free if one.kind in proven_kinds]
     idle = [one for one in canaries.values() if not one.jobs] or [one for one in followers if not one.jobs]
     has_work = any(not one.jobs for one in closed)
@@ -52,7 +54,10 @@ def forecast(candidates: Sequence[Candidate], size: int) -> dict[str, str]:
     while left:
         batch, number = choose(left, proven, size), number + 1
         batches.update(
-            {one.host: f"{number}" + " (canary)" * (not one.control_plane and one.kind not in proven) for one in batch}
+            {
+                one.host: f"{number}" + (" (canary)" if not one.control_plane and one.kind not in proven else "")
+                for one in batch
+            }
         )
         proven.update(one.kind for one in batch if not one.control_plane)
         left = [one for one in left if one.host not in batches]

@@ -81,11 +81,12 @@ class Roll:
             progress.reopen(self.api, self.names[host])
 
     def note_losses(self, alive: Sequence[str]) -> None:
-        for host in (host for host in self.journal.left if host not in alive):
-            if host in self.journal.drained:
-                self.journal.failed[host] = "it was lost during its upgrade, and stays cordoned. Bring it back."
-            else:
-                self.postpone(host, "it failed before its turn")
+        for host in self.journal.left:
+            if host not in alive:
+                if host in self.journal.drained:
+                    self.journal.failed[host] = "it was lost during its upgrade, and stays cordoned. Bring it back."
+                else:
+                    self.postpone(host, "it failed before its turn")
 
     def next_batch(self) -> list[str]:
         """Hosts that are drained. None are left when the roll is over or has stopped."""
@@ -94,10 +95,8 @@ class Roll:
             lease.require_held(self.api)
             kinds = {one.kind for one in map(self.candidate, journal.proven) if not one.control_plane}
             chosen = order.choose(list(map(self.candidate, journal.left)), kinds, journal.size)
-            fresh, idle = (
-                [one for one in chosen if one.host not in journal.closed_at],
-                [one.host for one in chosen if not one.jobs],
-            )
+            fresh = [one for one in chosen if one.host not in journal.closed_at]
+            idle = [one.host for one in chosen if not one.jobs]
             if fresh:
                 for one in fresh:
                     self._close(one)
@@ -140,7 +139,8 @@ class Roll:
             self.journal.closed_at[one.host] = time.time()
 
     def _drain(self, host: str) -> bool:
-        name, seconds = self.names[host], self.plan["variables"]["gpufleet_drain_timeout"]
+        name = self.names[host]
+        seconds = self.plan["variables"]["gpufleet_drain_timeout"]
         self.say(f"Draining {host}.")
         try:
             ready = holds(self.node(host), "Ready")
@@ -153,10 +153,8 @@ class Roll:
 
     def _time_out(self, waiting: Sequence[str]) -> bool:
         """A job that has outlasted the limit on one node's behalf is not waited for again on the next."""
-        limit, since = (
-            self.plan["variables"]["gpufleet_job_timeout"],
-            min(self.journal.closed_at[one] for one in waiting),
-        )
+        limit = self.plan["variables"]["gpufleet_job_timeout"]
+        since = min(self.journal.closed_at[one] for one in waiting)
         if time.time() - since < limit:
             return False
         stamp = datetime.fromtimestamp(since, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")

@@ -28,13 +28,15 @@ def text(roll: Roll, layers: Mapping[str, Sequence[str]], cluster_steps: Sequenc
     batches = order.forecast(list(map(roll.candidate, roll.journal.changes)), roll.journal.size)
     rows: list[Sequence[str]] = [HEADINGS]
     for host, batch in batches.items():
-        steps, name = [step.partition("; held back")[0] for step in roll.journal.changes[host]], roll.names[host]
+        steps = [step.partition("; held back")[0] for step in roll.journal.changes[host]]
+        name = roll.names[host]
         others = [step for step in steps if not (layers[host] and step.startswith(VERSION_STEPS))]
         reboots = "yes" if any(step.startswith("reboot (") for step in steps) else "no"
         evicted, awaited = (list(map(pods.name, kind[name])) for kind in (roll.workloads.others, roll.workloads.jobs))
         lists = [[host], [*layers[host], *others], ["yes"], [reboots], [batch], evicted or ["-"], awaited or ["-"]]
         rows += [tuple("".join(one[line : line + 1]) for one in lists) for line in range(max(map(len, lists)))]
     untouched = [host for host in layers if host not in batches]
-    rows += [(report.listing(untouched), "none that disturbs", "no", "no", "-", "-", "-")] * bool(untouched)
+    if untouched:
+        rows.append((report.listing(untouched), "none that disturbs", "no", "no", "-", "-", "-"))
     numbered = [f"{number}. {step}" for number, step in enumerate(cluster_steps, 1)]
-    return "\n".join([report.table(rows), *["", "For the cluster, in this order:"] * bool(numbered), *numbered])
+    return "\n".join([report.table(rows), *(["", "For the cluster, in this order:"] if numbered else []), *numbered])

@@ -54,8 +54,12 @@ class Runner:
     """Pods are named by keys of the caller's choice. One request shows all of a round."""
 
     def __init__(self, api: Api, namespace: str, seconds: int, progress: Callable[[str], None]) -> None:
-        self.api, self.namespace, self.seconds, self.progress = api, namespace, seconds, progress
-        self.folder, self.count = f"/apis/batch/v1/namespaces/{namespace}/jobs", 0
+        self.api = api
+        self.namespace = namespace
+        self.seconds = seconds
+        self.progress = progress
+        self.folder = f"/apis/batch/v1/namespaces/{namespace}/jobs"
+        self.count = 0
 
     def start(self, templates: Mapping[str, Object]) -> dict[str, str]:
         """Returns each one's Job. The deadline frees their devices even if this run is killed."""
@@ -67,9 +71,8 @@ class Runner:
                 "activeDeadlineSeconds": self.seconds + 60,
                 "template": {"spec": template["spec"]},
             }
-            jobs[key] = self.api.create(self.folder, {"metadata": {"name": f"check-{self.count}"}, "spec": spec})[
-                "metadata"
-            ]["name"]
+            jobs[key] = f"check-{self.count}"
+            self.api.create(self.folder, {"metadata": {"name": jobs[key]}, "spec": spec})
         return jobs
 
     def _await(self, jobs: Mapping[str, str], phases: tuple[str, ...]) -> dict[str, Object]:
@@ -79,7 +82,8 @@ class Runner:
                 dig(pod, "metadata.labels.job-name"): pod
                 for pod in self.api.items(f"{NAMESPACES}/{self.namespace}/pods")
             }
-            found, now = {key: live.get(job, {}) for key, job in jobs.items()}, time.monotonic()
+            found = {key: live.get(job, {}) for key, job in jobs.items()}
+            now = time.monotonic()
             waiting = [
                 key
                 for key, pod in found.items()
@@ -107,7 +111,8 @@ class Runner:
     def _result(self, pod: Object) -> Result:
         if not pod:
             return Result(failure="its Job made no pod; see the namespace's events")
-        output, phase = pods.log(self.api, pod, lines=5000), pod["status"]["phase"]
+        output = pods.log(self.api, pod, lines=5000)
+        phase = pod["status"]["phase"]
         if phase == "Succeeded":
             return Result(output)
         failure = (

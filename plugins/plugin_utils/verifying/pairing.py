@@ -21,7 +21,10 @@ class Tournament:
 
     def record(self, one: str, other: str, rail: int, *, fast: bool) -> None:
         for host, partner in ((one, other), (other, one)):
-            self.sound.add((host, rail)) if fast else self.slow_with[host, rail].append(partner)
+            if fast:
+                self.sound.add((host, rail))
+            else:
+                self.slow_with[host, rail].append(partner)
 
     def is_at_fault(self, end: End) -> bool:
         return end not in self.sound and any((partner, end[1]) in self.sound for partner in self.slow_with.get(end, []))
