@@ -9,7 +9,10 @@ module: containerd
 short_description: Install containerd
 description: Installs and holds containerd, and gives its unit the memory limit and the proxy.
 author: The gpufleet.cluster maintainers (!UNKNOWN)
-extends_documentation_fragment: [gpufleet.cluster.layer, gpufleet.cluster.registries]
+extends_documentation_fragment:
+  - gpufleet.cluster.attributes
+  - gpufleet.cluster.layer
+  - gpufleet.cluster.registries
 options:
   source:
     description: Docker's repository, the system's own package, or whatever the host has.

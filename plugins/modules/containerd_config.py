@@ -13,6 +13,7 @@ description:
   - The old file is kept beside it, and is put back if containerd does not come back healthy. Files may have
     up to 256 KiB and 64 levels.
 author: The gpufleet.cluster maintainers (!UNKNOWN)
+extends_documentation_fragment: [gpufleet.cluster.attributes]
 options:
   path:
     description: The root config.

@@ -9,7 +9,10 @@ module: docker
 short_description: Install Docker
 description: Installs and holds Docker, or adopts the one that is there, and gives its unit the proxy.
 author: The gpufleet.cluster maintainers (!UNKNOWN)
-extends_documentation_fragment: [gpufleet.cluster.layer, gpufleet.cluster.registries]
+extends_documentation_fragment:
+  - gpufleet.cluster.attributes
+  - gpufleet.cluster.layer
+  - gpufleet.cluster.registries
 options:
   source:
     description: Docker's repository, the system's own package, or whatever the host has.

@@ -10,6 +10,7 @@ short_description: Install or upgrade a Helm release
 description: Works with Helm 3 and 4, on the controller. It upgrades CRDs first, restores deleted objects,
   recovers a release that a killed run left pending, and renders the chart in check mode.
 author: The gpufleet.cluster maintainers (!UNKNOWN)
+extends_documentation_fragment: [gpufleet.cluster.attributes]
 options:
   kubeconfig:
     description: The kubeconfig on the controller. In check mode a missing file stands for a cluster that is

@@ -10,6 +10,7 @@ short_description: Apply Kubernetes resources
 description: Applies on the server with strict validation, so a misspelt field is refused and a field that
   is no longer given is removed. Runs on the controller.
 author: The gpufleet.cluster maintainers (!UNKNOWN)
+extends_documentation_fragment: [gpufleet.cluster.attributes]
 options:
   kubeconfig:
     description: The kubeconfig on the controller. In check mode a missing file stands for a cluster that is

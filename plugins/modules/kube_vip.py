@@ -10,6 +10,7 @@ short_description: Run kube-vip on a control plane
 description:
   - Writes its static pod, in ARP mode with leader election.
 author: The gpufleet.cluster maintainers (!UNKNOWN)
+extends_documentation_fragment: [gpufleet.cluster.attributes]
 options:
   address:
     description: A free IPv4 address in the control planes' network. Without one kube-vip is removed.

@@ -10,7 +10,9 @@ short_description: Create a cluster, or tune its control plane
 description: Runs C(kubeadm init) once, and finishes one that was cut short. Later it changes the flags,
   images and certificate names, and restores them if that fails. A host in another cluster is refused.
 author: The gpufleet.cluster maintainers (!UNKNOWN)
-extends_documentation_fragment: [gpufleet.cluster.registration]
+extends_documentation_fragment:
+  - gpufleet.cluster.attributes
+  - gpufleet.cluster.registration
 options:
   cluster_name:
     description: The cluster's name.

@@ -10,7 +10,10 @@ short_description: Prepare a host for kubeadm
 description: Sets up kernel modules and settings, turns swap off, and installs and holds kubelet, kubeadm and
   kubectl.
 author: The gpufleet.cluster maintainers (!UNKNOWN)
-extends_documentation_fragment: [gpufleet.cluster.layer, gpufleet.cluster.node]
+extends_documentation_fragment:
+  - gpufleet.cluster.attributes
+  - gpufleet.cluster.layer
+  - gpufleet.cluster.node
 options:
   host_names:
     description: Names and their addresses, for C(/etc/hosts).

@@ -10,7 +10,9 @@ short_description: Join a host to a cluster
 description: Makes a token that lasts 15 minutes, joins with the CA pinned, and deletes the token. A
   host in another cluster is refused.
 author: The gpufleet.cluster maintainers (!UNKNOWN)
-extends_documentation_fragment: [gpufleet.cluster.registration]
+extends_documentation_fragment:
+  - gpufleet.cluster.attributes
+  - gpufleet.cluster.registration
 options:
   kubeconfig:
     description: The kubeconfig on the controller. In check mode a missing file stands for a cluster that is

@@ -9,6 +9,10 @@ module: kubeconfig
 short_description: Save a control plane's kubeconfig on the controller
 description: The file gets mode 0600. Contexts that the user has edited survive.
 author: The gpufleet.cluster maintainers (!UNKNOWN)
+extends_documentation_fragment: [gpufleet.cluster.attributes]
+attributes:
+  diff_mode:
+    support: none
 options:
   path:
     description: Where to save it. Without one it is kept for this run only.

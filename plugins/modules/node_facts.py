@@ -10,6 +10,10 @@ short_description: Read a host's GPUs, HCAs and their places
 description: Needs no driver and no vendor tool. It changes nothing, and asks C(nvidia-smi) only when the driver
   is already loaded.
 author: The gpufleet.cluster maintainers (!UNKNOWN)
+extends_documentation_fragment: [gpufleet.cluster.attributes]
+attributes:
+  diff_mode:
+    support: none
 options:
   root:
     description: Another value reads a captured C(/sys) and C(/proc) below it, and runs no command.

@@ -9,7 +9,9 @@ module: nvidia_container_toolkit
 short_description: Install the NVIDIA container toolkit
 description: Installs and holds its four packages at one version.
 author: The gpufleet.cluster maintainers (!UNKNOWN)
-extends_documentation_fragment: [gpufleet.cluster.layer]
+extends_documentation_fragment:
+  - gpufleet.cluster.attributes
+  - gpufleet.cluster.layer
 options:
   source:
     description: NVIDIA's repository, the GPU Operator, or whatever the host has.

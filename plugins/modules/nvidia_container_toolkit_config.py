@@ -10,6 +10,7 @@ short_description: Edit the toolkit's config
 description: Makes the toolkit ignore C(NVIDIA_VISIBLE_DEVICES) from unprivileged containers. Other settings
   and comments survive.
 author: The gpufleet.cluster maintainers (!UNKNOWN)
+extends_documentation_fragment: [gpufleet.cluster.attributes]
 options:
   path:
     description: The config.

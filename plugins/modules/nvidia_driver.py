@@ -10,7 +10,9 @@ short_description: Install the NVIDIA driver
 description: Chooses the modules from the GPUs' PCI ids, installs and holds the driver, blocks nouveau, and
   runs the persistence daemon and, with NVSwitches, the fabric manager.
 author: The gpufleet.cluster maintainers (!UNKNOWN)
-extends_documentation_fragment: [gpufleet.cluster.layer]
+extends_documentation_fragment:
+  - gpufleet.cluster.attributes
+  - gpufleet.cluster.layer
 options:
   source:
     description: NVIDIA's repository, the system's own packages, the GPU Operator's driver container, or whatever

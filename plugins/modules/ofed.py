@@ -10,7 +10,9 @@ short_description: Install the RDMA stack
 description: Installs and holds the stack, and loads the modules that the RDMA device plugin needs. It never
   reloads a running stack and flashes firmware only if asked.
 author: The gpufleet.cluster maintainers (!UNKNOWN)
-extends_documentation_fragment: [gpufleet.cluster.layer]
+extends_documentation_fragment:
+  - gpufleet.cluster.attributes
+  - gpufleet.cluster.layer
 options:
   source:
     description: DOCA-OFED from NVIDIA, the kernel's own stack, an MLNX_OFED tarball, the Network Operator's

@@ -13,6 +13,7 @@ description:
   - A node is known by its address. One that is there with other values is refused. The file may have up to 1 MiB and
     64 levels.
 author: The gpufleet.cluster maintainers (!UNKNOWN)
+extends_documentation_fragment: [gpufleet.cluster.attributes]
 options:
   path:
     description: The cluster file.

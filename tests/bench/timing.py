@@ -1,14 +1,19 @@
 """One row of the results."""
 
+import re
 import threading
 import time
 from contextlib import suppress
 from pathlib import Path
 
 from tests.lab import driver
+from tests.lab.layout import KUBECONFIG
+
+# In the table, but no part of build/bench.json.
+REQUESTS = "api_requests"
 
 
-def row(case, hosts, seconds, floor=None, calls=None, peak=None):
+def row(case, hosts, seconds, floor=None, calls=None, peak=None, requests=None):
     return {
         "case": case,
         "hosts": hosts,
@@ -16,6 +21,7 @@ def row(case, hosts, seconds, floor=None, calls=None, peak=None):
         "floor_seconds": floor and round(floor, 1),
         "remote_calls_per_worker": calls,
         "controller_peak_mib": peak and round(peak),
+        REQUESTS: requests,
     }
 
 
@@ -37,8 +43,17 @@ def _mebibytes(root):
     return total / 1024
 
 
+def _requests():
+    """By the API server's own count. Nodes, controllers and pods are in other flows than an administrator."""
+    if not KUBECONFIG.exists():
+        return 0
+    pattern = r'dispatched_requests_total\{flow_schema="global-default".*\} (\d+)'
+    return sum(map(int, re.findall(pattern, driver.kubectl("get", "--raw=/metrics"))))
+
+
 def timed(case, count, worker, *arguments, floor=None, variables=None, **options):
     """The connection's log is the count of calls. Printing it is part of the time."""
+    earlier = _requests()
     started, sizes, ended = time.monotonic(), [], threading.Event()
     process = driver.start(
         "-vvv", *arguments, variables={"gpufleet_proof_timeout": 900, **(variables or {})}, **options
@@ -52,4 +67,5 @@ def timed(case, count, worker, *arguments, floor=None, variables=None, **options
     run = driver.Run(None, process.communicate()[0])
     seconds, run.status = time.monotonic() - started, process.returncode
     ended.set()
-    return row(case, count, seconds, floor, run.succeeded().module_calls(worker), max(sizes, default=None))
+    calls = run.succeeded().module_calls(worker)
+    return row(case, count, seconds, floor, calls, max(sizes, default=None), _requests() - earlier)

@@ -158,8 +158,18 @@ def test_the_list_covers_everything_that_the_mirrors_served(folder):
     images = [image.partition("/")[2].removesuffix("*") for image in listed["images"]]
     assert len(pulled) > 12
     assert [image for image in pulled if not image.startswith(tuple(images))] == []
-    skopeo = yaml.safe_load((FOLDER / ".gpufleet/hosts.artifacts/skopeo.yml").read_text())
-    assert skopeo["registry.k8s.io"]["images"]["kube-proxy"] == ["v1.34.3"]
+
+
+def test_skopeo_copies_every_listed_image():
+    lists, copies = FOLDER / ".gpufleet/hosts.artifacts", STATE / "copies"
+    for registry, entry in yaml.safe_load((lists / "skopeo.yml").read_text()).items():
+        # The lab's one registry stands in for all the vendors'.
+        write(STATE / "sync.yml", yaml.safe_dump({f"{GATEWAY}:5000": {**entry, "tls-verify": False}}))
+        command = "skopeo --insecure-policy sync --all --scoped --src yaml --dest dir"
+        run(*command.split(), STATE / "sync.yml", copies / registry, env=site.environment())
+    for image in (lists / "images.txt").read_text().split():
+        registry, _slash, name = image.partition("/")
+        assert list(copies.glob(f"{registry}/*/{name}/manifest.json")), image
 
 
 def test_the_check_names_just_what_the_mirrors_lack(folder):

@@ -52,25 +52,19 @@ class Listing:
     def files(self) -> dict[str, str]:
         locations = sorted(self.locations)
         packages = {place: sorted(names) for place, names in self.packages.items()}
-        whole = {
-            "locations": list(map(asdict, locations)),
-            "packages": packages,
-            "images": sorted(map(str, self.images)),
-        }
+        images = sorted(map(str, self.images))
+
+        def sources(*kinds: str) -> list[str]:
+            return [f"{one.source} {one.detail}".strip() for one in locations if one.kind in kinds]
+
+        whole = {"locations": list(map(asdict, locations)), "packages": packages, "images": images}
         lists = {
-            f"{kind}.txt": [f"{one.source} {one.detail}".strip() for one in locations if one.kind in kinds]
-            for kind, kinds in {
-                "repositories": ("deb", "rpm", "system"),
-                "charts": ("chart",),
-                "downloads": ("download",),
-            }.items()
+            "repositories.txt": sources("deb", "rpm", "system"),
+            "charts.txt": sources("chart"),
+            "downloads.txt": sources("download"),
+            "images.txt": images,
+            "packages.txt": [f"{place}: {' '.join(names)}" for place, names in packages.items()],
         }
-        lists.update(
-            {
-                "images.txt": sorted(map(str, self.images)),
-                "packages.txt": [f"{place}: {' '.join(names)}" for place, names in packages.items()],
-            }
-        )
         texts = {name: "".join(f"{line}\n" for line in lines) for name, lines in lists.items()}
         return {**texts, "artifacts.json": json.dumps({"version": 1, **whole}, indent=1), "skopeo.yml": self._skopeo()}
 

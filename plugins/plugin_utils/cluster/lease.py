@@ -56,7 +56,10 @@ def take(api: Api, other_kubeconfigs: Sequence[str], progress: Callable[[str], N
             raise _busy(now)
         found = now
     try:
-        _renew(api, found) if found else api.create(LEASES, {"metadata": {"name": NAME}, "spec": _spec()})
+        if found:
+            _renew(api, found)
+        else:
+            api.create(LEASES, {"metadata": {"name": NAME}, "spec": _spec()})
     except ApiError as error:
         raise _busy(api.get(PATH)) if error.status == CONFLICT else error from None
     background.start(partial(_keep, [api.kubeconfig, *filter(os.path.exists, other_kubeconfigs)]))
@@ -80,5 +83,8 @@ def _keep(kubeconfigs: Sequence[str], has_ended: Callable[[], bool]) -> None:
                     lease = api.get(PATH)
                     if not _is_ours(lease):
                         return
-                    api.delete(PATH) if ended else _renew(api, lease)
+                    if ended:
+                        api.delete(PATH)
+                    else:
+                        _renew(api, lease)
                     break

@@ -16,6 +16,7 @@ SYSTEM_PACKAGES = {
     "pgrep": "procps",
     "rpmbuild": "rpm",
     "runc": "runc",
+    "skopeo": "skopeo",
     "ssh": "openssh-client",
 }
 ENVIRONMENTS = {

@@ -239,3 +239,16 @@ def test_text_from_hosts_stays_text_in_every_form(text):
     assert ElementTree.fromstring(report.junit()).find("testcase/failure").get("message").startswith("<script>")
     assert json.loads(report.json())["version"] == 1
     assert not re.search("hunter2|0123456789abcdef|\x1b", report.text())
+
+
+@pytest.mark.parametrize(
+    ("result", "cause"),
+    [
+        ({"failed": True, "timedout": {"period": 240}, "msg": "Task failed"}, "it did not answer in time"),
+        ({"failed": True, "msg": "Missing sudo password"}, "Missing sudo password"),
+    ],
+)
+def test_a_host_without_evidence_is_reported_with_the_cause(case, result, cause):
+    case.facts = {"pcie": case["pcie"], **evidence.of("silent", result)}
+    (finding,) = doctor.examine([case], None).findings
+    assert (finding.check, finding.evidence) == ("reachable", f"{cause}.")
