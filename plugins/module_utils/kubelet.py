@@ -17,10 +17,16 @@ from .steps import Disturbs, Step
 SHARED = "/var/lib/kubelet/config.yaml"
 FOLDER = "/etc/kubernetes/gpufleet-kubelet.d"
 SETTINGS, UNIT = f"{FOLDER}/50-gpufleet.conf", "/etc/systemd/system/kubelet.service.d/20-gpufleet.conf"
+ORDER = "/etc/systemd/system/kubelet.service.d/20-gpufleet-order.conf"
 KIND = {"apiVersion": "kubelet.config.k8s.io/v1beta1", "kind": "KubeletConfiguration"}
 # A kubelet refuses to start on the state of another policy.
 POLICY_STATES = ("cpu_manager_state", "memory_manager_state")
 NOWHERE = "/dev/null/nowhere"
+
+
+def start_after_containerd(host: Host) -> list[Step]:
+    """A kubelet that wins the race at boot exits, and is tried again only after 10 s. It counts from the next boot."""
+    return files.own_file(host, ORDER, "[Unit]\nAfter=containerd.service\n")
 
 
 def plan(host: Host, settings: Mapping[str, Any], gates: Mapping[str, bool], flags: Mapping[str, Any]) -> list[Step]:

@@ -111,6 +111,10 @@ def test_idle_nodes_are_upgraded_and_jobs_survive_until_their_nodes_can_follow()
     lab.kubectl("uncordon", "t4-1")
 
 
+def test_after_the_reboot_the_kubelet_starts_at_its_first_try():
+    assert lab.host("gpu-1").shell("systemctl show --property=NRestarts kubelet") == "NRestarts=0\n"
+
+
 def test_everything_runs_the_new_versions_and_the_old_state_was_saved():
     assert {node["status"]["nodeInfo"]["kubeletVersion"] for node in lab.get("nodes")["items"]} == {"v1.34.3"}
     assert json.loads(lab.kubectl("get", "--raw=/version"))["gitVersion"] == "v1.34.3"

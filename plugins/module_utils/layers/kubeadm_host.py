@@ -23,7 +23,8 @@ class KubeadmHost(NodeLayer):
     kubelet_args: Mapping[str, Any] = field(default_factory=dict)
 
     def plan(self, host: Host) -> Plan:
-        steps = self.prepare(host) + host_names.plan(host, self.host_names) + turn_swap_off(host)
+        steps = self.prepare(host) + host_names.plan(host, self.host_names) + kubelet.start_after_containerd(host)
+        steps += turn_swap_off(host)
         plan = self._install(host)
         plan.steps = steps + plan.steps + services.enable(host, "kubelet", start=False)
         plan.steps += kubelet.plan(host, self.kubelet_settings, self.feature_gates, self.kubelet_args)

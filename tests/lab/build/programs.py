@@ -1,4 +1,4 @@
-"""The programs that the lab needs on this machine: Debian's packages, and conda-forge's Kubernetes and Helm."""
+"""The programs that the lab needs on this machine: Debian's packages, and conda-forge's Kubernetes, Helm and skopeo."""
 
 import os
 import shutil
@@ -16,7 +16,6 @@ SYSTEM_PACKAGES = {
     "pgrep": "procps",
     "rpmbuild": "rpm",
     "runc": "runc",
-    "skopeo": "skopeo",
     "ssh": "openssh-client",
 }
 ENVIRONMENTS = {
@@ -25,6 +24,7 @@ ENVIRONMENTS = {
         f"kubernetes-client={KUBERNETES}",
         "kubernetes-helm=4.2.0",
         "coredns=1.8.4",
+        "skopeo=1.22.0",
     ],
     "previous": [f"kubernetes-{part}={PREVIOUS_KUBERNETES}" for part in ("server", "client")],
     "old": ["kubernetes-server=1.17.5", "etcd=3.4.3"],
