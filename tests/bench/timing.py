@@ -51,9 +51,17 @@ def _requests():
     return sum(map(int, re.findall(pattern, driver.kubectl("get", "--raw=/metrics"))))
 
 
+def _restarts():
+    """An overloaded API server is restarted, and then counts from zero."""
+    if not KUBECONFIG.exists():
+        return 0
+    server = driver.get("pod", "kube-apiserver-cp-1", "--namespace=kube-system")
+    return server["status"]["containerStatuses"][0]["restartCount"]
+
+
 def timed(case, count, worker, *arguments, floor=None, variables=None, **options):
     """The connection's log is the count of calls. Printing it is part of the time."""
-    earlier = _requests()
+    earlier, restarts = _requests(), _restarts()
     started, sizes, ended = time.monotonic(), [], threading.Event()
     process = driver.start(
         "-vvv", *arguments, variables={"gpufleet_proof_timeout": 900, **(variables or {})}, **options
@@ -68,4 +76,5 @@ def timed(case, count, worker, *arguments, floor=None, variables=None, **options
     seconds, run.status = time.monotonic() - started, process.returncode
     ended.set()
     calls = run.succeeded().module_calls(worker)
-    return row(case, count, seconds, floor, calls, max(sizes, default=None), _requests() - earlier)
+    requests = _requests() - earlier if _restarts() == restarts else None
+    return row(case, count, seconds, floor, calls, max(sizes, default=None), requests)

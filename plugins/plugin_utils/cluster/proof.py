@@ -5,12 +5,10 @@ from __future__ import annotations
 import time
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
 from ...module_utils import health, versions
-from ...module_utils.errors import Refusal
 from ..data import dig
 from ..devices import networks
 from ..devices.plugin_config import is_gpu_resource
@@ -22,7 +20,6 @@ from .subjects import PASSED, UNCHANGED, Subject, expect
 
 PODS = f"/api/v1/namespaces/{proof_pod.NAMESPACE}/pods"
 ATTEMPTS, RETRY_SECONDS = 3, 3
-NUDGE, NUDGES, NUDGE_SECONDS = "gpufleet.cluster/nudge", 3, 1.5
 # Looking into a reason costs requests, so it is done only for the last one.
 Reason = Callable[[], str]
 
@@ -91,7 +88,6 @@ class Prover:
         self.progress = progress
         # While nodes are cordoned, the cluster's own pods may have nowhere to run.
         self.nodes_only = nodes_only
-        self.next_nudges: dict[str, float] = {}
 
     def run(self, subjects: Sequence[Subject], seconds: float, plugin_namespaces: Sequence[str]) -> list[str]:
         """Fills in each subject's outcome or faults, and returns the faults of the cluster as a whole."""
@@ -141,7 +137,6 @@ class Prover:
         unready = next(filter(pods.is_unready, agents), None)
         lack = _lack(subject, node, view)
         if lack or unready:
-            self._nudge(agents if subject.changed and not self.check_mode else [])
             return lambda: " ".join(filter(None, [lack, self._suspects(subject, agents, unready)]))
         if not subject.changed and dig(node, ["metadata", "annotations", records.PROOF]) == subject.receipt:
             subject.outcome = UNCHANGED
@@ -152,19 +147,6 @@ class Prover:
         else:
             return self._advance_pod(subject, view)
         return None
-
-    def _nudge(self, agents: Sequence[Object]) -> None:
-        """A new kubelet fails pods until it has listed the Services, and then waits 10 to 15 s unless they change."""
-        for pod in agents:
-            if pod["status"].get("phase") != "Pending":
-                continue
-            meta, now = pod["metadata"], time.monotonic()
-            count = int(dig(meta, ["annotations", NUDGE], 0))
-            if count < NUDGES and now > self.next_nudges.setdefault(meta["uid"], now + NUDGE_SECONDS):
-                self.next_nudges[meta["uid"]] = now + NUDGE_SECONDS
-                # The pod may have gone meanwhile.
-                with suppress(Refusal):
-                    self.api.patch(pods.path(pod), {"metadata": {"annotations": {NUDGE: str(count + 1)}}})
 
     def _suspects(self, subject: Subject, agents: Sequence[Object], unready: Object | None) -> str:
         if unready:
