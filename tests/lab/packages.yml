@@ -120,21 +120,21 @@
       versions: *docker
       control: {Conflicts: docker-cli}
       copies: {usr/bin/docker: "@DEBIAN@/unpacked/docker-cli/usr/bin/docker"}
-    - &old-docker
-      name: docker-ce
+    - <<: &old-docker
+        name: docker-ce
+        control: {Depends: "containerd.io, docker-ce-cli, iptables"}
+        copies:
+          usr/sbin/dockerd: "@DOCKER@/usr/sbin/dockerd"
+          usr/sbin/docker-proxy: "@DOCKER@/usr/sbin/docker-proxy"
+          usr/lib/libdevmapper.so.1.02.1: "@DOCKER@/lib/x86_64-linux-gnu/libdevmapper.so.1.02.1"
+          usr/lib/systemd/system/docker.service: "@DOCKER@/lib/systemd/system/docker.service"
+          usr/lib/systemd/system/docker.socket: "@DOCKER@/lib/systemd/system/docker.socket"
+        postinst: ln -sf /opt/lab/bin/runc /usr/local/sbin/; groupadd --force docker; systemctl daemon-reload
       versions: &docker-20 ["5:20.10.24~3-0~debian-trixie"]
-      control: {Depends: "containerd.io, docker-ce-cli, iptables"}
-      copies:
-        usr/sbin/dockerd: "@DOCKER@/usr/sbin/dockerd"
-        usr/sbin/docker-proxy: "@DOCKER@/usr/sbin/docker-proxy"
-        usr/lib/libdevmapper.so.1.02.1: "@DOCKER@/lib/x86_64-linux-gnu/libdevmapper.so.1.02.1"
-        usr/lib/systemd/system/docker.service: "@DOCKER@/lib/systemd/system/docker.service"
-        usr/lib/systemd/system/docker.socket: "@DOCKER@/lib/systemd/system/docker.socket"
-      postinst: ln -sf /opt/lab/bin/runc /usr/local/sbin/; groupadd --force docker; systemctl daemon-reload
-    - &old-docker-cli
-      name: docker-ce-cli
+    - <<: &old-docker-cli
+        name: docker-ce-cli
+        copies: {usr/bin/docker: "@DOCKER@/usr/bin/docker"}
       versions: *docker-20
-      copies: {usr/bin/docker: "@DOCKER@/usr/bin/docker"}
 
 - path: docker/ubuntu
   suite: noble
@@ -176,36 +176,36 @@
         opt/cni/bin/bridge: "@DEBIAN@/unpacked/containernetworking-plugins/usr/lib/cni/bridge"
         opt/cni/bin/host-local: "@DEBIAN@/unpacked/containernetworking-plugins/usr/lib/cni/host-local"
         opt/cni/bin/loopback: "@DEBIAN@/unpacked/containernetworking-plugins/usr/lib/cni/loopback"
-    - &kubelet
-      name: kubelet
-      control: {Depends: "kubernetes-cni, iptables"}
+    - <<: &kubelet
+        name: kubelet
+        control: {Depends: "kubernetes-cni, iptables"}
+        files:
+          etc/kubernetes/manifests/.kubelet-keep: ""
+          usr/lib/systemd/system/kubelet.service: |
+            [Unit]
+            StartLimitIntervalSec=0
+            [Service]
+            ExecStart=/usr/bin/kubelet
+            Restart=always
+            RestartSec=10
+            [Install]
+            WantedBy=multi-user.target
+        postinst: systemctl daemon-reload
       copies:
         usr/bin/kubelet: "@PROGRAMS@/kubelet"
-      files:
-        etc/kubernetes/manifests/.kubelet-keep: ""
-        usr/lib/systemd/system/kubelet.service: |
-          [Unit]
-          StartLimitIntervalSec=0
-          [Service]
-          ExecStart=/usr/bin/kubelet
-          Restart=always
-          RestartSec=10
-          [Install]
-          WantedBy=multi-user.target
-      postinst: systemctl daemon-reload
-    - &kubeadm
-      name: kubeadm
+    - <<: &kubeadm
+        name: kubeadm
+        files:
+          usr/lib/systemd/system/kubelet.service.d/10-kubeadm.conf: |
+            [Service]
+            Environment="KUBELET_CONFIG_ARGS=--config=/var/lib/kubelet/config.yaml"
+            EnvironmentFile=-/var/lib/kubelet/kubeadm-flags.env
+            ExecStart=
+            ExecStart=/usr/bin/kubelet $KUBELET_CONFIG_ARGS $KUBELET_KUBEADM_ARGS \
+              --kubeconfig=/etc/kubernetes/kubelet.conf --bootstrap-kubeconfig=/etc/kubernetes/bootstrap-kubelet.conf
+        postinst: systemctl daemon-reload
       copies:
         usr/bin/kubeadm: "@PROGRAMS@/kubeadm"
-      files:
-        usr/lib/systemd/system/kubelet.service.d/10-kubeadm.conf: |
-          [Service]
-          Environment="KUBELET_CONFIG_ARGS=--config=/var/lib/kubelet/config.yaml"
-          EnvironmentFile=-/var/lib/kubelet/kubeadm-flags.env
-          ExecStart=
-          ExecStart=/usr/bin/kubelet $KUBELET_CONFIG_ARGS $KUBELET_KUBEADM_ARGS \
-            --kubeconfig=/etc/kubernetes/kubelet.conf --bootstrap-kubeconfig=/etc/kubernetes/bootstrap-kubelet.conf
-      postinst: systemctl daemon-reload
     - name: kubectl
       copies:
         usr/bin/kubectl: "@PROGRAMS@/kubectl"
