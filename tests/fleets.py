@@ -28,7 +28,7 @@ def running(host):
 
 def healthy_facts(host, survey):
     empty = {name: {} for name in ("stale_specs", "link_downs", "guids")}
-    gpu = {"flavour": "open", "kernel_log": [], "unbuilt_kernels": [], "has_toolkit": True, "has_device_links": True}
+    gpu = {"flavour": "open", "unbuilt_kernels": [], "has_toolkit": True, "has_device_links": True}
     runtime = {"kind": "containerd", "unit": "containerd", "active": True, "default": "runc", "cdi": True}
     return {
         "modules": ["nvidia"],

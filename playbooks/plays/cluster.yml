@@ -47,6 +47,12 @@
       when: _is_leader
       any_errors_fatal: true
 
+    - name: Keep other runs off the new cluster
+      gpufleet.cluster.cluster_lease:
+        kubeconfig: "{{ gpufleet_kubeconfig }}"
+      when: _gpufleet_plan.cluster_version is none
+      run_once: true
+
     - name: Create the Nodes that must be there before their kubelets
       gpufleet.cluster.cluster_admission:
         plan: "{{ _gpufleet_plan }}"

@@ -12,6 +12,9 @@
     _equipped: "{{ groups.gpu_nodes | default([]) + groups.rdma_nodes | default([]) }}"
     _subject: "{{ ansible_play_hosts | select('in', _equipped) | first | default(inventory_hostname) }}"
   tasks:
+    - name: Ask for credentials
+      ansible.builtin.import_tasks: tasks/credentials.yml
+
     - name: Find the cluster
       ansible.builtin.import_tasks: tasks/access.yml
       when: _gpufleet_goal != 'site'
@@ -25,11 +28,6 @@
 
     - name: Survey
       ansible.builtin.import_tasks: tasks/survey.yml
-
-    - name: Fetch the cluster's credentials
-      gpufleet.cluster.kubeconfig:
-        addresses: "{{ [ansible_host | default(inventory_hostname)] + ansible_facts.gpufleet.addresses | list }}"
-      when: ansible_facts.gpufleet.built_cluster is not none
 
     - name: Check what rke would do
       gpufleet.cluster.rke_preflight:

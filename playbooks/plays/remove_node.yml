@@ -23,6 +23,9 @@
       when: _names | length == 0
       run_once: true
 
+    - name: Ask for credentials
+      ansible.builtin.import_tasks: tasks/credentials.yml
+
     - name: Find the cluster
       ansible.builtin.import_tasks: tasks/access.yml
 
@@ -47,6 +50,8 @@
             distribution: "{{ _gpufleet_removal.cluster.distribution }}"
             authority: "{{ _gpufleet_removal.cluster.authority }}"
             staying_addresses: "{{ _gpufleet_removal.cluster.staying_addresses }}"
+            containerd_config: "{{ containerd_config_path | default(omit) }}"
+            node_name: "{{ _gpufleet_removal.node_names[inventory_hostname] }}"
             is_control_plane: "{{ inventory_hostname in _gpufleet_removal.control_planes }}"
           check_mode: true
           changed_when: false
@@ -80,7 +85,11 @@
         stage: drain
       delegate_to: "{{ _rke_host }}"
       become: false
+      register: _gpufleet_rke_run
       run_once: true
+
+    - name: Stop if rke failed
+      ansible.builtin.import_tasks: tasks/rke_failure.yml
 
     - name: Remove their etcd members
       gpufleet.cluster.cluster_removal: *etcd

@@ -8,6 +8,9 @@
   gather_facts: false
   strategy: linear
   tasks:
+    - name: Ask for credentials
+      ansible.builtin.import_tasks: tasks/credentials.yml
+
     - name: Find Python
       ansible.builtin.import_tasks: tasks/python.yml
 
@@ -25,6 +28,7 @@
         distribution: kubeadm
         authority: "{{ _gpufleet_reset.authority }}"
         staying_addresses: []
+        containerd_config: "{{ containerd_config_path | default(omit) }}"
         is_control_plane: "{{ 'kube_control_plane' in group_names }}"
       when: "'kube_control_plane' not in group_names"
 

@@ -4,7 +4,7 @@ from ..module_utils.errors import Refusal
 from ..module_utils.host import Host
 from ..plugin_utils import report
 from ..plugin_utils.action import Action
-from ..plugin_utils.cluster import admission, proof, summary
+from ..plugin_utils.cluster import proof, reopening, summary
 from ..plugin_utils.cluster.api import LIBRARIES, Api, Object, scratch_folder
 from ..plugin_utils.cluster.nodes import LEGACY_LABEL
 from ..plugin_utils.cluster.subjects import PASSED, UNCHANGED, Subject
@@ -41,10 +41,13 @@ class ActionModule(Action):
         for subject in (one for one in subjects if one.host in upgraded and one.outcome == UNCHANGED):
             subject.outcome = PASSED
         nodes = verdict.nodes
-        opened = self._open(api, subjects, nodes) if api and not self.check_mode else False
+        opened = self._reopen(api, subjects, nodes) if api else []
+        if api and opened:
+            nodes = api.items("/api/v1/nodes")
         written = self._write_example(api, nodes, plan) if api and not self.check_mode else False
         planned = [entry["node_name"] for entry in plan["hosts"].values() if entry["is_node"]]
-        self._display.display(summary.table(subjects, nodes, planned))
+        unreached = [name for host, name in plan["unsurveyed"].items() if host in task_vars["ansible_play_hosts_all"]]
+        self.progress(summary.table(subjects, nodes, planned, unreached))
         faults = {"cluster": verdict.faults, **{subject.host: subject.faults for subject in subjects}}
         pending = {**schedule["pending"], "cluster": plan["pending_addons"] + options["pending_addons"]}
         lines = options["failures"] + report.by_cause(faults)
@@ -52,7 +55,7 @@ class ActionModule(Action):
         if lines:
             raise Refusal("\n".join(lines))
         return {
-            "changed": opened or written or any(subject.attempts for subject in subjects),
+            "changed": bool(opened) or written or any(subject.attempts for subject in subjects),
             "outcomes": {subject.host: summary.outcome(subject) for subject in subjects},
         }
 
@@ -74,12 +77,12 @@ class ActionModule(Action):
         self.progress(f"An example workload for this cluster is in {path}")
         return True
 
-    def _open(self, api: Api, subjects: list[Subject], nodes: list[Object]) -> bool:
-        held = {node["metadata"]["name"] for node in nodes if admission.is_held(node)}
-        for subject in subjects:
-            if subject.node in held:
-                if subject.is_proven:
-                    admission.advance(api, subject.node, admission.OPEN)
-                else:
-                    subject.faults.append("it stays cordoned until a run has proven it.")
-        return any(subject.node in held for subject in subjects)
+    def _reopen(self, api: Api, subjects: list[Subject], nodes: list[Object]) -> list[str]:
+        outcome = reopening.settle(api, subjects, nodes, check_mode=self.check_mode)
+        if outcome.opened:
+            self.progress(
+                f"{'Would lift' if self.check_mode else 'Lifted'} our cordon of {report.listing(outcome.opened)}."
+            )
+        for line in report.by_cause(outcome.others):
+            self.warn(line)
+        return outcome.opened

@@ -13,7 +13,7 @@ class ActionModule(Action):
     libraries = LIBRARIES
 
     def perform(self, options: dict[str, Any], task_vars: dict[str, Any]) -> dict[str, Any]:
-        visit = Visit(self, task_vars)
+        visit = Visit(self, task_vars, patient=True)
         if not visit.api:
             unknown = "There is no way to the cluster. Set gpufleet_kubeconfig."
             raise Refusal(visit.findings[-1].evidence if visit.findings else unknown)

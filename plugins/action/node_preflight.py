@@ -45,5 +45,6 @@ class ActionModule(Action):
             return ([path] if text != texts.get(path, "") else []), reloads
         if role == TOOLKIT:
             return list(toolkit.edit(path, texts, found["version"], options)), False
-        arguments = path, texts, found["version"], build(containerd.Wanted, options)
+        wanted = build(containerd.Wanted, {**options, "our_passwords": found["our_passwords"]})
+        arguments = path, texts, found["version"], wanted
         return list(containerd.edit(*arguments, found["certificates"])), containerd.is_in_force(*arguments)

@@ -4,16 +4,31 @@ from ..module_utils.errors import Refusal
 from ..module_utils.host import Host
 from ..plugin_utils import report
 from ..plugin_utils.action import Action
-from ..plugin_utils.cluster import identity, kubeconfig, lease, nodes, state
+from ..plugin_utils.cluster import identity, kubeconfig, lease, nodes
 from ..plugin_utils.cluster.api import LIBRARIES, Api, Object, holds
 from ..plugin_utils.editing import rke
-from ..plugin_utils.planning import inventory, selection
+from ..plugin_utils.planning import access, inventory, selection
 from ..plugin_utils.planning.inventory import Member
 from ..plugin_utils.planning.settings import Settings
 from ..plugin_utils.rke import additions, entries
 from ..plugin_utils.rke.session import Session
 
 NO_NODE: Object = {"metadata": {}}
+
+
+def _require_named(members: list[Member], leaving: dict[str, Object], live: list[Object]) -> None:
+    """A line of the inventory may be out of date, and its address another Node's by now."""
+    problems = {}
+    for member in members:
+        own = leaving.get(member.name)
+        named = own if own and selection.is_named(member, own) else None
+        for node in live:
+            if node is not named and member.aliases & set(nodes.addresses(node)):
+                name = node["metadata"]["name"]
+                fix = f"Check its ansible_host. If you mean that Node, set kubeadm_node_name: {name} for this host."
+                problems[member.name] = [f"it has the address of the Node {name}, which was not named. {fix}"]
+    if problems:
+        raise Refusal("\n".join(["Nothing was changed.", *report.by_cause(problems)]))
 
 
 class ActionModule(Action):
@@ -23,7 +38,7 @@ class ActionModule(Action):
         settings = inventory.member(task_vars, options["subject"]).settings
         api = Api(options["access"]["kubeconfig"])
         if not self.check_mode:
-            lease.take(api, [], self.progress)
+            lease.take(api, list(access.credentials(inventory.control_planes(task_vars)).values()), self.progress)
         live, known = api.items("/api/v1/nodes"), task_vars["groups"]["all"]
         names = dict.fromkeys(name.strip() for name in settings["gpufleet_remove"])
         members = [
@@ -32,6 +47,13 @@ class ActionModule(Action):
         ]
         leaving = selection.match(members, live)
         cluster = identity.read(api, live)
+        _require_named(members, leaving, live)
+        doubtful = [
+            member.name
+            for member in members
+            if member.name in leaving and not options["access"]["is_confirmed"]
+            if not selection.is_at(member, leaving[member.name])
+        ]
         for member in members:
             member.known_as = leaving[member.name]["metadata"]["name"] if member.name in leaving else None
         session = Session(self, settings, task_vars) if cluster.distribution == "rke" else None
@@ -48,7 +70,7 @@ class ActionModule(Action):
         for name in names:
             node = leaving.get(name)
             is_server = name in servers or any(one.get("role") != ["worker"] for one in theirs[name])
-            if is_server and not state.is_ours(live):
+            if is_server and not nodes.is_ours(live):
                 problems[name] = ["it runs the control plane or etcd of a cluster that others built. Use their tool."]
             elif is_server and not sponsors:
                 problems[name] = ["no other control plane of the inventory is Ready. Add one first, or use reset."]
@@ -73,6 +95,8 @@ class ActionModule(Action):
             "etcd_members": sorted(set().union(*known_as)),
             "nodes": {name: node["metadata"]["name"] for name, node in leaving.items()},
             "hosts": [name for name in names if name in known],
+            "node_names": {member.name: member.node_name for member in members},
+            "doubtful": doubtful,
             "rke_addresses": addresses,
             "cluster": {
                 "distribution": cluster.distribution,
@@ -80,6 +104,8 @@ class ActionModule(Action):
                 "staying_addresses": list(filter(None, map(nodes.address, staying))),
             },
             "drain_timeout": settings["gpufleet_drain_timeout"],
+            "job_timeout": settings["gpufleet_job_timeout"],
+            "evictable_owners": settings["gpufleet_evictable_owners"],
         }
 
     def _direct(self, api: Api, server: Object) -> str:

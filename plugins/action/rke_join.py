@@ -34,7 +34,8 @@ class ActionModule(Action):
         session.review(api, work.ours, work.newcomers, skip=set())
         steps = session.secure() + admission.hold(api, plan, hosts, check_mode=False)
         self.progress(f"Running {Session.UPDATING}. It may take minutes.")
-        session.update(api, after, [entry["address"] for entry in work.newcomers])
-        for host in hosts:
-            admission.advance(api, plan["hosts"][host]["node_name"], admission.JOINED)
-        return done([*steps, Session.UPDATING], *diffs)
+        failure = session.update(api, after, [entry["address"] for entry in work.newcomers])
+        if not failure:
+            for host in hosts:
+                admission.advance(api, plan["hosts"][host]["node_name"], admission.JOINED)
+        return {**done([*steps, Session.UPDATING], *diffs), "rke_failure": failure}

@@ -18,7 +18,7 @@ class ActionModule(Action):
         api = Api(options["access"]["kubeconfig"])
         session = Session(self, members[0].settings, task_vars)
         work = additions.of(session, members, api.items("/api/v1/nodes"))
-        review: dict[str, Any] = {"public_keys": {}, "docker": []}
+        review: dict[str, Any] = {"public_keys": {}, "docker": [], "signs_with_sha1": False}
         try:
             if work.joining:
                 rke.add(session.files["config"], work.untyped, session.path)
@@ -39,6 +39,7 @@ class ActionModule(Action):
             "changed": False,
             "hosts": hosts,
             "docker": review["docker"],
+            "signs_with_sha1": review["signs_with_sha1"],
             "allow_swap": allow_swap,
             "problems": work.problems,
         }

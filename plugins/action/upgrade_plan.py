@@ -45,22 +45,21 @@ class ActionModule(Action):
         journal.resumed = [host for host in journal.changes if progress.is_half_done(nodes[host])]
         workers = sum(not entry["control_plane"] for entry in entries.values())
         journal.size = order.batch_size(plan["variables"]["gpufleet_upgrade_batch"], workers)
+        roll = Roll(api, plan, journal, self.progress)
+        for host in journal.changes:
+            roll.triage(host, survey_of(everyone[host]))
         journal.save()
         is_due = bool(journal.changes or plan["addon_steps"])
         snapshot = is_due and not plan["adding"]
         steps = ["save an etcd snapshot"] if snapshot else []
         if is_due:
             steps += ["save the Helm values", *plan["addon_steps"]]
-        if journal.changes:
+        if journal.left:
             steps.append("roll the nodes, in their batches")
-        self.progress(table.text(Roll(api, plan, journal, self.progress), layers, steps))
-        strays = [node for host, node in nodes.items() if host not in journal.changes and progress.Progress.on(node)]
-        if not self.check_mode:
-            for node in strays:
-                progress.reopen(api, node["metadata"]["name"])
+        self.progress(table.text(roll, layers, steps))
         if is_due and not self.check_mode:
             self._save_values(api, everyone[next(iter(entries))].get("inventory_file") or plan["kubeconfig"])
-        return {**done(steps), "changed": is_due or bool(strays), "hosts": list(journal.changes), "snapshot": snapshot}
+        return {**done(steps), "changed": is_due, "hosts": journal.left, "snapshot": snapshot}
 
     def _devices(self, api: Api, node: Object, entry: Object, plan: Object, variables: Object) -> list[str]:
         record = changes.record_of(node, entry, survey_of(variables))

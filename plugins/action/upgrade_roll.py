@@ -7,7 +7,7 @@ from ..module_utils.host import Host
 from ..plugin_utils import report
 from ..plugin_utils.action import Action
 from ..plugin_utils.cluster import kubeconfig, proof, records
-from ..plugin_utils.cluster.api import LIBRARIES, PATIENT_RETRIES, Api, Object
+from ..plugin_utils.cluster.api import LIBRARIES, LONG_PATIENCE, Api, Object
 from ..plugin_utils.cluster.subjects import Subject
 from ..plugin_utils.data import plain
 from ..plugin_utils.upgrading import gates, progress
@@ -26,7 +26,7 @@ class ActionModule(Action):
         self.hostvars = task_vars["hostvars"]
         self.journal = Journal.load()
         self.roll = Roll(
-            Api(options["plan"]["kubeconfig"], retries=PATIENT_RETRIES), options["plan"], self.journal, self.progress
+            Api(options["plan"]["kubeconfig"], patience=LONG_PATIENCE), options["plan"], self.journal, self.progress
         )
         self.alive = task_vars["ansible_play_hosts"]
         try:

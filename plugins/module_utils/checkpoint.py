@@ -6,12 +6,11 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
-from . import configs, containerd_service, docker_service, files, kernel, survey
+from . import configs, containerd_service, docker_service, files, kernel, survey, units
 from .errors import Refusal
 from .host import Host
 from .layers.nvidia_driver import NvidiaDriver
 from .layers.ofed import Ofed
-from .layers.runtimes import drop_in
 from .layers.toolkit import Toolkit
 from .module import build
 from .steps import Plan, converge
@@ -32,7 +31,8 @@ def _texts(host: Host, paths: Mapping[str, str]) -> dict[str, dict[str, str]]:
     """By role and path."""
     found = {role: configs.read(host, path, role)["texts"] for role, path in paths.items()}
     for role in found.keys() & RUNTIMES:
-        found[role].update({drop_in(role): text} if (text := host.read(drop_in(role))) else {})
+        for own in (units.drop_in(role), units.environment_file(role)):
+            found[role].update({own: text} if (text := host.read(own)) else {})
     return found
 
 
@@ -75,6 +75,10 @@ def restore(host: Host, name: str, request: Mapping[str, Any]) -> list[str]:
             if then:
                 host.write(then.note, "")
             host.back_up(path)
-            host.write(path, old[path]) if path in old else host.remove(path)
+            if path in old:
+                # A runtime's file may hold a login.
+                host.write(path, old[path], 0o600 if then else 0o644)
+            else:
+                host.remove(path)
         run(Plan(files.follow_up(host, then, []) if then else []))
     return reboot

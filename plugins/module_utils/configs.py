@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from . import containerd_service, docker_service, files, services
+from . import containerd_service, docker_service, files, logins, services
 from .files import Edit, FollowUp
 from .host import Host
 from .steps import Disturbs, Plan
@@ -31,6 +31,7 @@ def read(host: Host, path: str, service: str | None) -> dict[str, Any]:
     return {
         "texts": texts,
         "certificates": containerd_service.certificates(host, path, texts) if service == "containerd" else [],
+        "our_passwords": logins.recorded(host),
         "version": installed_version(host, subject) if subject else None,
         "flags": docker_service.flags(host) if service == "docker" else [],
         "owes_restart": any(host.exists(then.note) for then in _follow_ups(host, path, service)),

@@ -4,17 +4,21 @@ from __future__ import annotations
 
 import json
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 from . import (
     api_proxy,
     checkpoint,
     containerd_service,
     control_plane,
+    credentials,
+    etcd,
     host_names,
     network,
     occupancy,
     rke2_release,
     static_pods,
+    units,
 )
 from .errors import Refusal
 from .host import Host
@@ -35,25 +39,48 @@ CONTROL_PLANE_FILES = (
 )
 
 
-def _require_leaving(host: Host, authority: str, staying_addresses: Sequence[str], is_control_plane: bool) -> None:
-    occupancy.require_no_other_cluster(host, authority)
-    for address in set(network.addresses(host)) & set(staying_addresses):
+@dataclass(frozen=True)
+class Leaver:
+    """What the host is taken for."""
+
+    distribution: str
+    authority: str
+    staying_addresses: Sequence[str] = ()
+    is_control_plane: bool = False
+    node_name: str | None = None
+    containerd_config: str = "/etc/containerd/config.toml"
+
+
+def _require_leaving(host: Host, leaver: Leaver) -> None:
+    occupancy.require_no_other_cluster(host, leaver.authority)
+    actual = occupancy.kubelet_name(host)
+    if leaver.node_name and actual not in (None, leaver.node_name):
+        raise Refusal(f"This host is the Node {actual}, and not {leaver.node_name}. Check its ansible_host.")
+    for address in set(network.addresses(host)) & set(leaver.staying_addresses):
         raise Refusal(f"This host has {address}, the address of a Node that was not named. Check its ansible_host.")
-    if not is_control_plane:
+    if not leaver.is_control_plane:
         for path in filter(host.exists, CONTROL_PLANE_FILES):
             raise Refusal(
                 f"This host has {path}, so it is more than the worker that it was taken for. Check its groups."
             )
 
 
-def plan(
-    host: Host, distribution: str, authority: str, staying_addresses: Sequence[str], is_control_plane: bool
-) -> Plan:
-    _require_leaving(host, authority, staying_addresses, is_control_plane)
+def plan(host: Host, leaver: Leaver) -> Plan:
+    _require_leaving(host, leaver)
+    steps = _plan_leaving(host, leaver.distribution) + credentials.plan_removal(host, leaver.containerd_config)
+    snapshots = len(host.glob(f"{etcd.SNAPSHOTS}/*"))
+    kept = (
+        f"This host keeps {snapshots} etcd snapshots in {etcd.SNAPSHOTS}. They hold the cluster's Secrets; "
+        "delete them when you no longer need them."
+    )
+    return Plan(steps, cautions=[kept] if snapshots else [])
+
+
+def _plan_leaving(host: Host, distribution: str) -> list[Step]:
     # RKE takes the certificates away itself, and leaves the pods running.
     noted = any(map(host.exists, (UNFINISHED, *STAMPS)))
     if not (occupancy.authority(host) or noted or host.glob(f"{KUBELET_FOLDER}/pods/*")):
-        return Plan()
+        return []
 
     def leave() -> None:
         host.write(UNFINISHED, json.dumps({"format": 1}))
@@ -63,7 +90,7 @@ def plan(
             host.execute(["ip", "link", "delete", link])
         host.remove(UNFINISHED)
 
-    return Plan([Step(f"stop its pods and remove what {distribution} left", leave)])
+    return [Step(f"stop its pods and remove what {distribution} left", leave)]
 
 
 def _reset_kubeadm(host: Host) -> None:
@@ -99,7 +126,7 @@ def _uninstall_rke2(host: Host) -> None:
         host.run_job("rke2-uninstall", [[script]], {})
     elif occupancy.authority(host):
         raise Refusal(f"rke2-uninstall.sh is not below {', '.join(rke2_release.PREFIXES)}. Run it from where RKE2 is.")
-    host.remove("/etc/systemd/system/rke2-agent.service.d/gpufleet.conf")
+    host.remove(units.drop_in("rke2-agent"))
 
 
 def _unmount(host: Host, folder: str) -> None:

@@ -63,6 +63,16 @@ class Etcd:
         return any(self.ask(url, "/health").get("health") == "true" for url in member.get("clientURLs", []))
 
 
+def member_names(host: Host) -> list[str]:
+    """None if etcd runs elsewhere or does not answer. A member that never started has no name."""
+    if not host.exists(static_pods.manifest("etcd")):
+        return []
+    try:
+        return sorted(member["name"] for member in Etcd(host).members() if member.get("name"))
+    except (Refusal, OSError, TypeError):
+        return []
+
+
 def plan_snapshot(host: Host) -> Plan:
     if not host.exists(static_pods.manifest("etcd")):
         return Plan(cautions=["This cluster's etcd runs elsewhere, so no snapshot is taken."])

@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
-from . import redact
+from . import logins, redact
 from .errors import Refusal
 from .host import Host
 from .steps import Disturbs, Step
@@ -47,8 +47,8 @@ def diff(path: str, before: str | None, after: str | None) -> dict[str, str]:
     return {
         "before_header": path,
         "after_header": path,
-        "before": redact.config(before or ""),
-        "after": redact.config(after or ""),
+        "before": redact.settings(before or ""),
+        "after": redact.settings(after or ""),
     }
 
 
@@ -110,6 +110,8 @@ def replace_all(
             host.write(edit.path, edit.text)
         if then:
             _follow_or_restore(host, then, backups)
+        for edit in edits:
+            logins.clear_backups(host, edit.path)
 
     def joined(texts: Mapping[str, str]) -> str:
         return "".join(f"==> {path} <==\n{text}\n" if edits[1:] else text for path, text in texts.items())

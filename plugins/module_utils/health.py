@@ -10,6 +10,19 @@ from .hardware import Hca
 from .host import Host
 from .survey import FABRIC_MANAGER, Survey, take
 
+# The errors after which a GPU needs a reset or a repair. The others are mostly a program's own.
+FATAL_XIDS = {
+    48: "a double-bit memory error",
+    62: "a halted controller",
+    64: "a failed row remapping",
+    74: "an NVLink error",
+    79: "it fell off the bus",
+    95: "an uncontained memory error",
+    119: "a firmware timeout",
+    120: "a firmware error",
+    140: "an unrecovered memory error",
+}
+
 
 def settled_survey(
     host: Host, management_addresses: Sequence[str], hca_roles: Mapping[str, str], gpu_seconds: int, port_seconds: int
@@ -50,6 +63,27 @@ def driver_faults(survey: Survey) -> list[str]:
         for gpu in survey.gpus
         if gpu.pci_address not in seen
     ]
+
+
+def xid_faults(survey: Survey) -> list[str]:
+    fix = "Drain the node and reboot it; replace the GPU if it recurs."
+    return [
+        f"GPU {address} logged Xid {code}: {FATAL_XIDS[code]}. {fix}"
+        for address, codes in survey.xids.items()
+        for code in codes
+        if code in FATAL_XIDS
+    ]
+
+
+def mig_faults(survey: Survey) -> list[str]:
+    faults = []
+    for gpu in survey.driver.gpus if survey.driver else []:
+        if gpu.mig_enabled != gpu.mig_pending:
+            faults.append(f"the MIG mode of GPU {gpu.pci_address} waits for a reset. Drain the node and reboot it.")
+        elif gpu.mig_enabled and not gpu.mig_devices:
+            fix = "Set gpufleet_mig_layout, which lasts through reboots."
+            faults.append(f"GPU {gpu.pci_address} has MIG on and no instance. {fix}")
+    return faults
 
 
 def fabric_faults(survey: Survey) -> list[str]:

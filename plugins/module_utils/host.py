@@ -134,14 +134,15 @@ class Host:
 
     def run_job(self, name: str, commands: Sequence[Sequence[str]], environment: Mapping[str, str]) -> None:
         """Runs commands under systemd, so that they finish even if SSH or the controller goes away."""
-        script = f"/run/gpufleet/{name}.sh"
+        unique_name = f"{name}-{uuid.uuid4().hex[:8]}"
+        script = f"/run/gpufleet/{unique_name}.sh"
         log = f"/var/log/gpufleet/{name}.log"
         lines = [f"exec >{log} 2>&1", f"rm {script}", "cd /", f"export LC_ALL=C PATH={SYSTEM_PATH}"]
         lines += [f"export {key}={shlex.quote(value)}" for key, value in environment.items()]
         self.write(script, "\n".join([*lines, *map(shlex.join, commands), ""]), 0o600)
         self.write(log, "", 0o600)
         # A scope, since CentOS 7's systemd cannot wait for a service.
-        unit = ["systemd-run", "--quiet", "--scope", f"--unit=gpufleet-{name}-{uuid.uuid4().hex[:8]}"]
+        unit = ["systemd-run", "--quiet", "--scope", f"--unit=gpufleet-{unique_name}"]
         status, _output, errors = self.execute([*unit, "flock", "--close", JOB_LOCK, "sh", "-e", script])
         if status:
             raise JobFailed(status, f"{name} failed. The end of {log}:\n{tail(self.peek(log) or errors)}")

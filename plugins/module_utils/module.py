@@ -61,10 +61,17 @@ REGISTRATION_OPTIONS: dict[str, dict[str, Any]] = {
 
 
 class DiscreetModule(AnsibleModule):
-    """For options that hold users' files and settings, which Ansible would copy to the host's syslog."""
+    """For options that may hold a secret. Ansible would copy them to the host's journal and into the result, and its
+    `no_log` misses a value that has to be escaped there."""
 
     def _log_invocation(self) -> None:
         self.log("Invoked")
+
+    def exit_json(self, **result: Any) -> None:
+        super().exit_json(**{**result, "invocation": {}})
+
+    def fail_json(self, msg: str, **result: Any) -> None:
+        super().fail_json(msg, **{**result, "invocation": {}})
 
 
 def build(kind: type[Options], values: Mapping[str, Any]) -> Options:

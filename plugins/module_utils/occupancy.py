@@ -20,6 +20,11 @@ ADMIN_FILES = {"kubeadm": ADMIN_KUBECONFIG, "rke2": "/etc/rancher/rke2/rke2.yaml
 CLUSTER_STAMP = "/var/lib/gpufleet/cluster.json"
 UNFINISHED_INIT = "/var/lib/gpufleet/unfinished/cluster.json"
 UNFINISHED_JOIN = "/var/lib/gpufleet/unfinished/control-plane-join.json"
+NODE_USER = b"system:node:"
+KUBELET_CERTIFICATES = (
+    "/var/lib/kubelet/pki/kubelet-client-current.pem",
+    "/var/lib/rancher/rke2/agent/client-kubelet.crt",
+)
 MEMBERSHIP_FILES = {
     "rke": "/etc/kubernetes/ssl/kubecfg-kube-node.yaml",
     "rke2": "/var/lib/rancher/rke2/agent/kubelet.kubeconfig",
@@ -66,6 +71,17 @@ def authority(host: Host) -> str:
     if embedded:
         return base64.b64decode(embedded[1]).decode().strip()
     return next(filter(None, map(host.peek, (RKE_AUTHORITY, RKE2_AUTHORITY, KUBEADM_AUTHORITY))), "")
+
+
+def kubelet_name(host: Host) -> str | None:
+    """From the certificate's subject, where one byte gives a name's length. The standard library has no parser."""
+    for text in map(host.peek, KUBELET_CERTIFICATES):
+        certificate = re.search(r"BEGIN CERTIFICATE-+([^-]+)", text)
+        der = base64.b64decode(certificate[1]) if certificate else b""
+        start = der.find(NODE_USER)
+        if start > 0:
+            return der[start + len(NODE_USER) : start + der[start - 1]].decode()
+    return None
 
 
 def require_no_other_cluster(host: Host, wanted_authority: str) -> None:

@@ -5,11 +5,12 @@ from __future__ import annotations
 import base64
 import json
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from functools import partial
 from typing import Any
 
 from . import files
+from . import logins as our_logins
 from .errors import Refusal
 from .host import Host
 from .steps import Step
@@ -61,9 +62,11 @@ def plan(host: Host, runtime: str, given: Sequence[Any]) -> list[Step]:
     wanted = {authority_path(runtime, name): one["ca"] for name, one in checked(given).items() if "ca" in one}
     paths = sorted({*wanted, *host.glob(authority_path(runtime, "*"))})
     steps = [step for path in paths for step in files.own_file(host, path, wanted.get(path))]
-    if runtime == "docker" and logins(given):
+    steps += our_logins.record(host, (one["password"] for one in checked(given).values() if "password" in one))
+    ours = our_logins.recorded(host)
+    if runtime == "docker" and (ours or logins(given)):
         for path in LOGIN_FILES:
-            steps += files.edit_file(host, path, partial(_with_logins, path, logins(given)))
+            steps += files.edit_file(host, path, partial(with_logins, path, logins(given), ours))
     if runtime == "containerd" and logins(given):
         steps += _close(host, DROP_INS)
     return steps
@@ -78,10 +81,13 @@ def _close(host: Host, folder: str) -> list[Step]:
     return [] if is_closed else [Step(f"close {folder} to other users", apply)]
 
 
-def _with_logins(path: str, wanted: Mapping[str, Any], text: str) -> str:
+def with_logins(path: str, wanted: Mapping[str, Any], ours: Collection[str], text: str) -> str:
+    """Docker's config. A login that is not wanted goes if `ours` has its password's digest."""
     try:
         config = dict(json.loads(text or "{}"))
-        merged = {**config, "auths": {**config.get("auths", {}), **wanted}}
-    except (ValueError, TypeError):
-        raise Refusal(f"{path} is not a JSON object. Correct it; nothing was changed.") from None
-    return text if merged == config else json.dumps(merged, indent=2) + "\n"
+        present = config.get("auths", {})
+        theirs = {name: one for name, one in present.items() if our_logins.of_pair(one.get("auth", "")) not in ours}
+        auths = {**theirs, **wanted}
+    except (ValueError, TypeError, AttributeError):
+        raise Refusal(f"{path} is not a JSON object of Docker's. Correct it; nothing was changed.") from None
+    return text if auths == present else json.dumps({**config, "auths": auths}, indent=2) + "\n"

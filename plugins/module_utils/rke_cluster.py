@@ -14,13 +14,15 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-from . import redact, rke_tunnel
+from . import redact, rke_tunnel, versions
 from .errors import Refusal, tail
 from .files import digest
 from .host import Host
 from .rke_tunnel import Machine
 
 MAX_CONFIG_BYTES, MAX_STATE_BYTES = 1024 * 1024, 64 * 1024 * 1024
+# Their SSH library signs with an RSA key only by SHA-1, which OpenSSH refuses since 8.8.
+SHA1_RELEASES = "..1.3.9"
 BUSY = "Another run is working on"
 SUCCESS = "Finished building Kubernetes cluster successfully"
 # Newer releases overwrite the config's key with the flag, and a cluster may have been made with the flag alone.
@@ -36,6 +38,7 @@ def summarize(text: str | None) -> dict[str, Any] | None:
             half: {
                 "config": content["rkeConfig"],
                 "authority": content["certificatesBundle"]["kube-ca"]["certificatePEM"].strip(),
+                "has_authority_key": bool(content["certificatesBundle"]["kube-ca"].get("keyPEM")),
                 "certificates": {
                     name: digest(entry.get("certificatePEM")) for name, entry in content["certificatesBundle"].items()
                 },
@@ -108,12 +111,17 @@ class Cluster:
         }
 
     def examine(self, reach: Sequence[Machine], newcomers: Sequence[Machine]) -> dict[str, Any]:
+        version = self._run("--version").split()[-1]
+        route = rke_tunnel.Route(
+            self._applied().get("bastionHost") or {}, self.folder, versions.within(version, SHA1_RELEASES)
+        )
         return {
-            "version": self._run("--version").split()[-1],
+            "version": version,
+            "signs_with_sha1": route.signs_with_sha1,
             "wanted": self.preview(),
             "public_keys": {node["address"]: rke_tunnel.public_keys(node, self.folder) for node in newcomers},
             # Ansible keeps the key `unreachable` for itself.
-            "tunnel_errors": rke_tunnel.unreachable(reach, self._applied().get("bastionHost") or {}, self.folder),
+            "tunnel_errors": rke_tunnel.unreachable(reach, route),
         }
 
     def preview(self) -> dict[str, Any]:

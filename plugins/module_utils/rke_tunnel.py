@@ -9,6 +9,7 @@ import subprocess
 import tempfile
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 from typing import Any
 
 from .errors import Refusal, tail
@@ -17,10 +18,22 @@ from .host import Host, wait_until
 SECONDS = 20
 # RKE reads no SSH config and checks no host key.
 SSH = ["ssh", "-F", os.devnull, "-oBatchMode=yes", "-oStrictHostKeyChecking=no", f"-oUserKnownHostsFile={os.devnull}"]
-SSH += ["-oConnectTimeout=10", "-oLogLevel=INFO", "-oPubkeyAcceptedKeyTypes=+ssh-rsa"]
+SSH += ["-oConnectTimeout=10", "-oLogLevel=INFO"]
+WITH_SHA2 = "-oPubkeyAcceptedKeyTypes=+ssh-rsa"
+WITHOUT_SHA2 = "-oPubkeyAcceptedKeyTypes=ssh-rsa*,ssh-ed25519*,ecdsa-sha2-*"
 
 # A node or the bastion, in the keys of RKE's state.
 Machine = Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class Route:
+    """How this rke gets to its nodes."""
+
+    bastion: Machine
+    # Where it runs, and so where relative paths start.
+    folder: str
+    signs_with_sha1: bool
 
 
 def _key_path(machine: Machine, folder: str) -> str:
@@ -60,11 +73,11 @@ def public_keys(machine: Machine, folder: str) -> list[str]:
     return keys
 
 
-def _login(machine: Machine, folder: str, scratch: str) -> list[str]:
-    identity = (
-        [] if machine.get("sshAgentAuth") else ["-oIdentitiesOnly=yes", "-i", _private_copy(machine, folder, scratch)]
-    )
-    return [*SSH, *identity, "-p", str(machine.get("port") or 22), "-l", machine["user"]]
+def _login(machine: Machine, route: Route, scratch: str) -> list[str]:
+    options = [WITHOUT_SHA2 if route.signs_with_sha1 else WITH_SHA2]
+    if not machine.get("sshAgentAuth"):
+        options += ["-oIdentitiesOnly=yes", "-i", _private_copy(machine, route.folder, scratch)]
+    return [*SSH, *options, "-p", str(machine.get("port") or 22), "-l", machine["user"]]
 
 
 def _answers(path: str) -> bool:
@@ -78,13 +91,13 @@ def _answers(path: str) -> bool:
             return False
 
 
-def why_unreachable(node: Machine, bastion: Machine, folder: str) -> str | None:
+def why_unreachable(node: Machine, route: Route) -> str | None:
     with tempfile.TemporaryDirectory() as scratch:
         near = f"{scratch}/docker"
         far = node.get("dockerSocket") or "/var/run/docker.sock"
-        command = [*_login(node, folder, scratch), "-N", "-L", f"{near}:{far}"]
-        if bastion.get("address"):
-            jump = shlex.join([*_login(bastion, folder, scratch), "-W", "[%h]:%p", "--", bastion["address"]])
+        command = [*_login(node, route, scratch), "-N", "-L", f"{near}:{far}"]
+        if route.bastion.get("address"):
+            jump = shlex.join([*_login(route.bastion, route, scratch), "-W", "[%h]:%p", "--", route.bastion["address"]])
             command.append(f"-oProxyCommand={jump}")
         ssh = subprocess.Popen(
             [*command, "--", node["address"]], stdin=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True
@@ -102,7 +115,7 @@ def why_unreachable(node: Machine, bastion: Machine, folder: str) -> str | None:
     )
 
 
-def unreachable(nodes: Sequence[Machine], bastion: Machine, folder: str) -> dict[str, str]:
+def unreachable(nodes: Sequence[Machine], route: Route) -> dict[str, str]:
     with ThreadPoolExecutor(32) as pool:
-        causes = pool.map(lambda node: why_unreachable(node, bastion, folder), nodes)
+        causes = pool.map(lambda node: why_unreachable(node, route), nodes)
         return {node["address"]: cause for node, cause in zip(nodes, causes) if cause}

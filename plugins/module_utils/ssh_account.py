@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import fnmatch
 import os
+import re
 from collections.abc import Sequence
 from functools import partial
 
-from . import files, services
+from . import catalog, files, services, versions
 from .errors import Refusal
 from .files import MARK, Edit, FollowUp
 from .host import Host
@@ -20,9 +21,17 @@ FORWARDING = {
     "AllowStreamLocalForwarding": ("yes", "all", "local"),
     "DisableForwarding": ("no",),
 }
+SHA1_SIGNATURE = "ssh-rsa"
+# One setting, by its names since and before OpenSSH 8.5.
+SIGNATURE_SETTINGS = ("PubkeyAcceptedAlgorithms", "PubkeyAcceptedKeyTypes")
+OPENSSL_POLICY = "/etc/crypto-policies/back-ends/opensslcnf.config"
 
 
-def plan(host: Host, user: str, public_keys: Sequence[str]) -> list[Step]:
+def plan(host: Host, user: str, public_keys: Sequence[str], *, sha1: bool = False) -> list[Step]:
+    """`sha1` says that the client signs with an RSA key only by SHA-1."""
+    needs_sha1 = sha1 and any(key.startswith(f"{SHA1_SIGNATURE} ") for key in public_keys)
+    if needs_sha1:
+        _require_sha1_policy(host)
     settings = _sshd_settings(host, user)
     patterns = [pattern.partition("@")[0] for pattern in settings.get("allowusers", ["*"])]
     if not any(fnmatch.fnmatchcase(user, pattern) for pattern in patterns):
@@ -37,9 +46,18 @@ def plan(host: Host, user: str, public_keys: Sequence[str]) -> list[Step]:
     elif user != "root" and "docker" not in host.ask("id", "--name", "--groups", user).split():
         command = ["usermod", "--append", "--groups", "docker", user]
         steps.append(Step(f"put {user} in the group docker", partial(_with_group, host, command)))
-    return (
-        steps + _authorize(host, user, _keys_path(settings, user, home), public_keys) + _forward(host, user, settings)
-    )
+    steps += _authorize(host, user, _keys_path(settings, user, home), public_keys)
+    return steps + _admit(host, user, settings, needs_sha1=needs_sha1)
+
+
+def _require_sha1_policy(host: Host) -> None:
+    """From RHEL 9 on OpenSSL refuses such signatures, whatever sshd allows. That is not ours to weaken for all."""
+    is_strict = host.system["id"] in catalog.RPM_SYSTEMS and versions.within(host.system["version"], "9..")
+    if is_strict and not re.search(r"rh-allow-sha1-signatures *= *yes", host.peek(OPENSSL_POLICY)):
+        raise Refusal(
+            "this rke signs with its RSA key by SHA-1, which the host's crypto policy refuses. "
+            "Give the host an entry with an ed25519 key in ssh_key_path, or use rke 1.3.10 or newer."
+        )
 
 
 def _with_group(host: Host, command: Sequence[str]) -> None:
@@ -82,16 +100,26 @@ def _authorize(host: Host, user: str, path: str, public_keys: Sequence[str]) -> 
     return [Step(f"let RKE's key into {path}", apply)] if missing else []
 
 
-def _closed(settings: dict[str, list[str]]) -> list[str]:
-    return [name for name, values in FORWARDING.items() if settings.get(name.lower(), values)[0] not in values]
+def _lacking(settings: dict[str, list[str]], *, needs_sha1: bool) -> list[str]:
+    """The lines that sshd needs for the user."""
+    lines = [
+        f"{name} {values[0]}"
+        for name, values in FORWARDING.items()
+        if settings.get(name.lower(), values)[0] not in values
+    ]
+    for name in SIGNATURE_SETTINGS:
+        accepted = settings.get(name.lower())
+        if needs_sha1 and accepted and SHA1_SIGNATURE not in accepted[0].split(","):
+            lines.append(f"{name} +{SHA1_SIGNATURE}")
+    return lines
 
 
-def _forward(host: Host, user: str, settings: dict[str, list[str]]) -> list[Step]:
+def _admit(host: Host, user: str, settings: dict[str, list[str]], *, needs_sha1: bool) -> list[Step]:
     """For this user alone."""
 
     def validate(draft: str) -> None:
-        for name in _closed(_sshd_settings(host, user, draft)):
-            raise Refusal(f"A Match block in {SSHD_CONFIG} sets {name} for {user}. Allow forwarding there.")
+        for line in _lacking(_sshd_settings(host, user, draft), needs_sha1=needs_sha1):
+            raise Refusal(f"A Match block in {SSHD_CONFIG} sets {line.split()[0]} for {user}. Make that `{line}`.")
 
     def run() -> None:
         # A socket-activated sshd that is not running reads the file when it starts.
@@ -100,7 +128,7 @@ def _forward(host: Host, user: str, settings: dict[str, list[str]]) -> list[Step
 
     reload = FollowUp("reload-sshd", "reload sshd", run)
     before = host.read(SSHD_CONFIG)
-    lines = [f"    {name} {FORWARDING[name][0]}" for name in _closed(settings)]
+    lines = [f"    {line}" for line in _lacking(settings, needs_sha1=needs_sha1)]
     if not lines:
         return files.follow_up(host, reload, [])
     text = "\n".join(

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -10,6 +11,7 @@ from typing import Any
 from . import (
     catalog,
     dkms,
+    etcd,
     hardware,
     kernel,
     network,
@@ -56,11 +58,18 @@ class Survey:
     # By role name.
     versions: dict[str, str] = field(default_factory=dict)
     driver: DriverReport | None = None
+    # By GPU, the numbers of the Xid errors that the kernel has logged since it booted.
+    xids: dict[str, list[int]] = field(default_factory=dict)
+    is_locked_down: bool = False
     fabric_manager_active: bool = False
     reboot_reasons: dict[str, str] = field(default_factory=dict)
     rdma_storage: list[str] = field(default_factory=list)
     membership: str | None = None
     cluster_authority: str = ""
+    # The Node that its kubelet's certificate names. RKE's kubelets share one that names none.
+    kubelet_name: str | None = None
+    # As a control plane's own etcd lists them.
+    etcd_members: list[str] = field(default_factory=list)
     # The stamp on a control plane that we made.
     built_cluster: dict[str, Any] | None = None
     unfinished_init: bool = False
@@ -118,6 +127,8 @@ def take(
         rdma_storage=_rdma_storage(host),
         membership=occupancy.cluster_membership(host),
         cluster_authority=occupancy.authority(host),
+        kubelet_name=occupancy.kubelet_name(host),
+        is_locked_down=bool(re.search(r"\[(integrity|confidentiality)]", host.peek("/sys/kernel/security/lockdown"))),
         built_cluster=json.loads(host.peek(occupancy.CLUSTER_STAMP) or "null"),
         unfinished_init=host.exists(occupancy.UNFINISHED_INIT),
         unfinished_join=host.exists(occupancy.UNFINISHED_JOIN),
@@ -146,6 +157,13 @@ def installed_version(host: Host, role: str) -> str | None:
     return next(filter(None, map(versions.upstream, answer.split())), None)
 
 
+def logged_xids(kernel_log: str) -> dict[str, list[int]]:
+    found: dict[str, set[int]] = {}
+    for address, code in re.findall(r"Xid \(PCI:([\w:]+)[.\d]*\): (\d+)", kernel_log):
+        found.setdefault(address, set()).add(int(code))
+    return {address: sorted(codes) for address, codes in found.items()}
+
+
 def _rdma_storage(host: Host) -> list[str]:
     """The mounts and modules that would lose their data path with the RDMA stack."""
     mounts = [line.split() for line in host.peek("/proc/mounts").splitlines()]
@@ -166,4 +184,8 @@ def _ask_programs(host: Host, survey: Survey, smi_seconds: int) -> None:
     # Without this guard nvidia-smi would load the driver, which is a change.
     if survey.gpus and kernel.is_loaded(host, "nvidia"):
         survey.driver = nvidia_smi.query(host, smi_seconds)
+    if survey.gpus:
+        survey.xids = logged_xids(host.ask("dmesg"))
+    if survey.built_cluster:
+        survey.etcd_members = etcd.member_names(host)
     survey.fabric_manager_active = survey.has_fabric and services.is_active(host, FABRIC_MANAGER)

@@ -8,7 +8,7 @@ DOCUMENTATION = r"""
 module: cluster_access
 short_description: Find a cluster that exists, and the hosts to work on
 description:
-  - Delegate it to RKE's host, or to a control plane.
+  - Delegate it to RKE's host, or to the controller.
   - The playbooks' own step; its options may change.
 author: The gpufleet.cluster maintainers (!UNKNOWN)
 options:

@@ -54,11 +54,9 @@ version:
   returned: success
 """
 
-from ansible.module_utils.basic import AnsibleModule
-
 from ..module_utils.layers.base import run_layer
 from ..module_utils.layers.runtimes import Containerd
-from ..module_utils.module import LAYER_OPTIONS, REGISTRY_OPTIONS
+from ..module_utils.module import LAYER_OPTIONS, REGISTRY_OPTIONS, DiscreetModule
 
 
 def main() -> None:
@@ -68,7 +66,7 @@ def main() -> None:
         "source": {"type": "str", "choices": ["docker", "distro", "preinstalled"], "default": "docker"},
         "unlimited_locked_memory": {"type": "bool", "default": False},
     }
-    run_layer(AnsibleModule(options, supports_check_mode=True), Containerd)
+    run_layer(DiscreetModule(options, supports_check_mode=True), Containerd)
 
 
 if __name__ == "__main__":

@@ -50,11 +50,9 @@ version:
   returned: success
 """
 
-from ansible.module_utils.basic import AnsibleModule
-
 from ..module_utils.layers.base import run_layer
 from ..module_utils.layers.runtimes import Docker
-from ..module_utils.module import LAYER_OPTIONS, REGISTRY_OPTIONS
+from ..module_utils.module import LAYER_OPTIONS, REGISTRY_OPTIONS, DiscreetModule
 
 
 def main() -> None:
@@ -63,7 +61,7 @@ def main() -> None:
         **LAYER_OPTIONS,
         "source": {"type": "str", "choices": ["docker", "distro", "preinstalled"], "default": "docker"},
     }
-    run_layer(AnsibleModule(options, supports_check_mode=True), Docker)
+    run_layer(DiscreetModule(options, supports_check_mode=True), Docker)
 
 
 if __name__ == "__main__":

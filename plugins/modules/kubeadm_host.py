@@ -67,11 +67,9 @@ version:
   returned: success
 """
 
-from ansible.module_utils.basic import AnsibleModule
-
 from ..module_utils.layers.base import run_layer
 from ..module_utils.layers.kubeadm_host import KubeadmHost
-from ..module_utils.module import LAYER_OPTIONS, NODE_OPTIONS
+from ..module_utils.module import LAYER_OPTIONS, NODE_OPTIONS, DiscreetModule
 
 
 def main() -> None:
@@ -82,7 +80,7 @@ def main() -> None:
         "ignore_preflight_errors": {"type": "list", "elements": "str", "default": []},
         **{name: {"type": "dict", "default": {}} for name in ("kubelet_settings", "kubelet_args")},
     }
-    run_layer(AnsibleModule(options, supports_check_mode=True), KubeadmHost)
+    run_layer(DiscreetModule(options, supports_check_mode=True), KubeadmHost)
 
 
 if __name__ == "__main__":

@@ -29,6 +29,13 @@ options:
     description: Whether it may be a control plane.
     type: bool
     default: false
+  node_name:
+    description: The Node that it is taken for.
+    type: str
+  containerd_config:
+    description: The config from which our logins are removed.
+    type: path
+    default: /etc/containerd/config.toml
 """
 
 EXAMPLES = r"""
@@ -51,9 +58,11 @@ def main() -> None:
         "authority": {"type": "str", "required": True},
         "staying_addresses": {"type": "list", "elements": "str", "required": True},
         "is_control_plane": {"type": "bool", "default": False},
+        "node_name": {"type": "str"},
+        "containerd_config": {"type": "path", "default": departure.Leaver.containerd_config},
     }
     module = AnsibleModule(options, supports_check_mode=True)
-    run_plan(module, lambda host: departure.plan(host, **module.params))
+    run_plan(module, lambda host: departure.plan(host, departure.Leaver(**module.params)))
 
 
 if __name__ == "__main__":

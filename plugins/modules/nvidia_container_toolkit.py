@@ -49,11 +49,9 @@ version:
   returned: success
 """
 
-from ansible.module_utils.basic import AnsibleModule
-
 from ..module_utils.layers.base import run_layer
 from ..module_utils.layers.toolkit import Toolkit
-from ..module_utils.module import LAYER_OPTIONS
+from ..module_utils.module import LAYER_OPTIONS, DiscreetModule
 
 
 def main() -> None:
@@ -61,7 +59,7 @@ def main() -> None:
         **LAYER_OPTIONS,
         "source": {"type": "str", "choices": ["nvidia", "operator", "preinstalled"], "default": "nvidia"},
     }
-    run_layer(AnsibleModule(options, supports_check_mode=True), Toolkit)
+    run_layer(DiscreetModule(options, supports_check_mode=True), Toolkit)
 
 
 if __name__ == "__main__":

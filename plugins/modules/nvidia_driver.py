@@ -67,11 +67,9 @@ version:
   returned: success
 """
 
-from ansible.module_utils.basic import AnsibleModule
-
 from ..module_utils.layers.base import run_layer
 from ..module_utils.layers.nvidia_driver import NvidiaDriver
-from ..module_utils.module import LAYER_OPTIONS
+from ..module_utils.module import LAYER_OPTIONS, DiscreetModule
 
 
 def main() -> None:
@@ -82,7 +80,7 @@ def main() -> None:
         "gpudirect": {"type": "str", "choices": ["none", "auto", "dmabuf", "peermem"], "default": "none"},
         "epel_repository": {"type": "str", "default": "https://dl.fedoraproject.org/pub/epel"},
     }
-    run_layer(AnsibleModule(options, supports_check_mode=True), NvidiaDriver)
+    run_layer(DiscreetModule(options, supports_check_mode=True), NvidiaDriver)
 
 
 if __name__ == "__main__":

@@ -79,11 +79,9 @@ version:
   returned: success
 """
 
-from ansible.module_utils.basic import AnsibleModule
-
 from ..module_utils.layers.base import run_layer
 from ..module_utils.layers.ofed import Ofed
-from ..module_utils.module import LAYER_OPTIONS
+from ..module_utils.module import LAYER_OPTIONS, DiscreetModule
 
 
 def main() -> None:
@@ -102,7 +100,7 @@ def main() -> None:
         "subnet_manager": {"type": "bool", "default": False},
         "epel_repository": {"type": "str", "default": "https://dl.fedoraproject.org/pub/epel"},
     }
-    run_layer(AnsibleModule(options, supports_check_mode=True), Ofed)
+    run_layer(DiscreetModule(options, supports_check_mode=True), Ofed)
 
 
 if __name__ == "__main__":

@@ -44,10 +44,8 @@ EXAMPLES = r"""
     token: "{{ token }}"
 """
 
-from ansible.module_utils.basic import AnsibleModule
-
 from ..module_utils.layers.rke2_host import plan_join
-from ..module_utils.module import run_plan
+from ..module_utils.module import DiscreetModule, run_plan
 
 
 def main() -> None:
@@ -55,7 +53,7 @@ def main() -> None:
         **{name: {"type": "str", "required": True} for name in ("node_name", "node_address", "endpoint", "authority")},
         "token": {"type": "str", "required": True, "no_log": True},
     }
-    module = AnsibleModule(options, supports_check_mode=True)
+    module = DiscreetModule(options, supports_check_mode=True)
     params = module.params
     settings = {
         "server": f"https://{params['endpoint']}",

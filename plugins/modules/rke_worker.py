@@ -23,6 +23,10 @@ options:
     type: list
     elements: str
     default: []
+  signs_with_sha1:
+    description: Whether the account may log in with an RSA key by SHA-1.
+    type: bool
+    default: false
   allow_swap:
     description: False turns swap off. The playbooks derive it from C(fail_swap_on).
     type: bool
@@ -46,6 +50,7 @@ def main() -> None:
         **NODE_OPTIONS,
         "user": {"type": "str", "default": "rke"},
         "public_keys": {"type": "list", "elements": "str", "default": [], "no_log": False},
+        "signs_with_sha1": {"type": "bool", "default": False},
         "allow_swap": {"type": "bool", "default": True},
     }
     module = AnsibleModule(options, supports_check_mode=True)

@@ -6,7 +6,6 @@ from typing import Any
 
 import yaml
 
-from ..module_utils import redact
 from ..module_utils.errors import Refusal
 from ..module_utils.files import digest
 
@@ -95,26 +94,3 @@ def changed_paths(before: Mapping[str, Any], after: Mapping[str, Any]) -> list[s
     """The dotted paths of the leaves that came, went or changed."""
     old, new = ({tuple(keys): [value] for keys, value in leaves(side)} for side in (before, after))
     return sorted(".".join(keys) for keys in old.keys() | new.keys() if old.get(keys) != new.get(keys))
-
-
-def hide_secrets(value: Any, secret: bool = False) -> Any:
-    if isinstance(value, Mapping):
-        # A Secret's data, and the value of an environment entry with a secret name.
-        named = value.get("kind") == "Secret" or bool(redact.SECRET_NAME.search(str(value.get("name", ""))))
-        return {
-            key: hide_secrets(
-                item,
-                secret or bool(redact.SECRET_NAME.search(key)) or (named and key in ("value", "data", "stringData")),
-            )
-            for key, item in value.items()
-        }
-    if isinstance(value, list):
-        return [hide_secrets(item, secret) for item in value]
-    if secret and not isinstance(value, bool) and value not in (None, ""):
-        return redact.HIDDEN
-    return redact.config(value) if isinstance(value, str) else value
-
-
-def yaml_diff(title: str, before: Any, after: Any) -> dict[str, str]:
-    texts = [yaml.safe_dump(hide_secrets(side)) if side else "" for side in (before, after)]
-    return {"before_header": title, "after_header": title, "before": texts[0], "after": texts[1]}

@@ -60,7 +60,7 @@ def rke(*arguments):
 def build_rke(*names):
     hosts, key = [driver.host(name) for name in names], RKE_CONFIG.with_name("id_rke")
     write(RKE_CONFIG, RKE_TEXT.format(*(host.address for host in hosts)))
-    run("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", key)
+    run("ssh-keygen", "-q", "-t", "rsa", "-N", "", "-f", key)
     for host in hosts:
         host.shell(
             "mkdir -p ~docker/.ssh; cat >~docker/.ssh/authorized_keys", input=key.with_suffix(".pub").read_text()

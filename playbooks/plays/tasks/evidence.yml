@@ -6,3 +6,8 @@
   timeout: 240
   ignore_errors: true
   register: _gpufleet_evidence
+
+- name: Ask the control planes outside the limit for credentials
+  ansible.builtin.import_tasks: credentials.yml
+  vars:
+    _gpufleet_asked: "{{ ansible_play_hosts_all }}"

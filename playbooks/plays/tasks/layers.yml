@@ -73,6 +73,7 @@
   vars:
     rke_user: "{{ _host.variables.rke_user }}"
     rke_public_keys: "{{ _host.variables.rke_public_keys }}"
+    rke_signs_with_sha1: "{{ _host.variables.rke_signs_with_sha1 }}"
     rke_allow_swap: "{{ _host.variables.rke_allow_swap }}"
     rke_firewall_ports: "{{ _host.variables.rke_firewall_ports }}"
     rke_firewall_networks: "{{ _host.variables.rke_firewall_networks }}"

@@ -6,7 +6,11 @@
   delegate_to: "{{ rke_host | default('localhost') }}"
   become: false
   when: "'rke' in _host.roles"
+  register: _gpufleet_rke_run
   run_once: true
+
+- name: Stop if rke failed
+  ansible.builtin.import_tasks: rke_failure.yml
 
 - name: Join RKE2
   gpufleet.cluster.rke2_join:

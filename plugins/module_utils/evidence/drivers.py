@@ -23,12 +23,10 @@ MODULES = ("nvidia", "nouveau", "nvidia_peermem", "nv_peer_mem", *ofed.MODULES)
 def gpu(host: Host, survey: Survey) -> dict[str, Any]:
     if not survey.gpus:
         return {}
-    log = [line for line in host.ask("dmesg").splitlines() if re.search("NVRM|nvidia.peermem|unsigned module", line)]
     config = next(filter(None, map(host.peek, TOOLKIT_CONFIGS)), "")
     following = dkms.kernels(host)[1:]
     return {
         "flavour": kernel.nvidia_flavour(host),
-        "kernel_log": log[-200:],
         "secure_boot": dkms.is_secure_boot(host),
         "unbuilt_kernels": [
             one

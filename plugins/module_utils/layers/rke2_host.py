@@ -7,14 +7,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from .. import files, occupancy, rke2_release, services
+from .. import files, occupancy, rke2_release, services, units
 from ..errors import Refusal, tail
 from ..host import Host, wait_until
 from ..registries import Registry, authority_path, checked
 from ..registries import plan as plan_registries
 from ..steps import Disturbs, Plan, Step
 from .node import NodeLayer, turn_swap_off
-from .runtimes import unit_settings
 
 UNIT = "rke2-agent"
 FOLDER = "/etc/rancher/rke2"
@@ -83,9 +82,7 @@ class Rke2Host(NodeLayer):
             REGISTRIES: _yaml(sections),
             SETTINGS: _yaml({**settings, **self.settings}),
             # The agent and its kubelet must reach the servers directly.
-            f"/etc/systemd/system/{UNIT}.service.d/gpufleet.conf": unit_settings(
-                self.unlimited_locked_memory, self.proxy, self.no_proxy, "CONTAINERD_"
-            ),
+            **units.texts(UNIT, self.unlimited_locked_memory, self.proxy, self.no_proxy, "CONTAINERD_"),
         }
         writes = [
             step for path, text in texts.items() for step in files.own_file(host, path, text or None, restart, 0o600)

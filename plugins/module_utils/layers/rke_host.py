@@ -19,6 +19,7 @@ class RkeHost(NodeLayer):
 
     user: str = "rke"
     public_keys: Sequence[str] = ()
+    signs_with_sha1: bool = False
     allow_swap: bool = True
 
     def plan(self, host: Host) -> Plan:
@@ -26,5 +27,5 @@ class RkeHost(NodeLayer):
             raise Refusal(f"rke_user is {self.user!r}, which is not a user's name. Correct it.")
         if not all(re.fullmatch(r"\S+ [\w+/=]+( .*)?", key) for key in self.public_keys):
             raise Refusal("rke_public_keys has an entry that is not one public key. Use the line of a .pub file.")
-        steps = self.prepare(host) + ssh_account.plan(host, self.user, self.public_keys)
+        steps = self.prepare(host) + ssh_account.plan(host, self.user, self.public_keys, sha1=self.signs_with_sha1)
         return Plan(steps + ([] if self.allow_swap else turn_swap_off(host)))

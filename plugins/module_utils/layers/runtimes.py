@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
-from .. import catalog, containerd_service, docker_service, files, open_files, services, survey, versions
+from .. import catalog, containerd_service, docker_service, files, open_files, services, survey, units, versions
 from ..host import Host
 from ..packages import PackageSet
 from ..registries import Registry
@@ -31,13 +31,8 @@ class Runtime(Layer):
         first = open_files.before_install(host) if is_new else []
         plan.steps = plan_registries(host, self.role, self.registries) + first + plan.steps
         restart = (docker_service if self.role == "docker" else containerd_service).restart(host)
-        writes = files.own_file(
-            host,
-            drop_in(self.role),
-            unit_settings(self.unlimited_locked_memory, self.proxy, self.no_proxy),
-            restart,
-            0o600,
-        )
+        texts = units.texts(self.role, self.unlimited_locked_memory, self.proxy, self.no_proxy)
+        writes = [step for path, text in texts.items() for step in files.own_file(host, path, text, restart, 0o600)]
         limit = self._limit_open_files(host, plan)
         plan.steps += services.enable(host, self.role, start=True) + limit
         if self.role == "docker":
@@ -88,21 +83,3 @@ class Containerd(Runtime):
 class Docker(Runtime):
     role = "docker"
     companions = ("containerd.io",)
-
-
-def drop_in(role: str) -> str:
-    return f"/etc/systemd/system/{role}.service.d/gpufleet.conf"
-
-
-def unit_settings(
-    unlimited_locked_memory: bool, proxy: str | None, no_proxy: Sequence[str], prefix: str = ""
-) -> str | None:
-    lines = ["LimitMEMLOCK=infinity"] if unlimited_locked_memory else []
-    if proxy:
-        variables = {"HTTP_PROXY": proxy, "HTTPS_PROXY": proxy, "NO_PROXY": ",".join(no_proxy)}
-        lines += [f'Environment="{prefix}{name}={_unit_text(value)}"' for name, value in variables.items()]
-    return "\n".join(["[Service]", *lines, ""]) if lines else None
-
-
-def _unit_text(value: str) -> str:
-    return value.translate({ord("%"): "%%", ord("\\"): "\\\\", ord('"'): '\\"', ord("\n"): "\\n"})

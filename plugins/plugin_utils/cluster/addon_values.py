@@ -114,7 +114,13 @@ def with_restart_marks(values: dict[str, Any]) -> dict[str, Any]:
 def _network_operator(options: Mapping[str, Any]) -> dict[str, Any]:
     # The GPU Operator's NFD labels Mellanox cards without the rule.
     values = merge(_node_feature_discovery(options), {"nfd": {"deployNodeFeatureRules": options["owns_nfd"]}})
-    return {**values, "sriovNetworkOperator": {"enabled": True}} if options["sriov"] else values
+    sriov = {
+        "operator": {"tolerations": _tolerating(options["tolerated_taints"])},
+        # Its drain evicts every GPU pod, and ends by lifting anyone's cordon. We close and drain the node ourselves.
+        "sriovOperatorConfig": {"disableDrain": True},
+    }
+    enabled = {"sriovNetworkOperator": {"enabled": True}, "sriov-network-operator": sriov}
+    return {**values, **enabled} if options["sriov"] else values
 
 
 def _device_plugin(options: Mapping[str, Any]) -> dict[str, Any]:

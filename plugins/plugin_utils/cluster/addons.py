@@ -4,12 +4,13 @@ import base64
 import json
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from ...module_utils import catalog, registries, versions
 from ...module_utils.errors import Refusal
 from ..data import dig, merge
-from ..devices import rdma_stack
+from ..devices import rdma_stack, sriov
 from . import addon_values, disturbance, helm, helm_storage, helm_values, resources, uptake
 from .api import Api, Object
 from .disturbance import OWNER_VARIABLES, Disturbance
@@ -27,6 +28,7 @@ NAMESPACES = {
 }
 CHARTS = {"calico": "tigera-operator", "device_plugin": "nvidia-device-plugin"}
 ADDON_LABEL = "gpufleet.cluster/addon"
+SRIOV_ENABLED = "sriovNetworkOperator.enabled"
 RKE2_SOCKET = "/run/k3s/containerd/containerd.sock"
 RUNTIME_CLASS = {
     "apiVersion": "node.k8s.io/v1",
@@ -98,6 +100,8 @@ def config_map(addon: str, name: str, data: Mapping[str, str]) -> Object:
 
 def converge(api: Api | None, addon: str, options: Mapping[str, Any], run: helm.Run) -> dict[str, Any]:
     wanted = replace(guarded(api, addon, release(addon, options)), timeout=options["timeout"])
+    if api and addon == "network_operator":
+        wanted = replace(wanted, prepare=partial(_retire_sriov, api, wanted))
     needed = namespaces(addon)
     if addon == "gpu_operator" or wanted.values.get("runtimeClassName") == "nvidia":
         needed.append(RUNTIME_CLASS)
@@ -120,6 +124,11 @@ def converge(api: Api | None, addon: str, options: Mapping[str, Any], run: helm.
         "changed": result["changed"] or bool(diffs),
         "diff": diffs + result.get("diff", []),
     }
+
+
+def _retire_sriov(api: Api, wanted: Release, running_values: Mapping[str, Any]) -> None:
+    if dig(running_values, SRIOV_ENABLED) and not dig(wanted.values, SRIOV_ENABLED):
+        sriov.retire(api, wanted.timeout)
 
 
 def _pull_secret(addon: str, logins: Mapping[str, Any]) -> Object:

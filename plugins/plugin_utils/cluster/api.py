@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import time
 from collections.abc import Mapping
 from typing import Any
 from urllib.parse import quote, urlencode
@@ -23,8 +24,11 @@ except ImportError:  # The action reports it.
 
 LIBRARIES = ("kubernetes", "jmespath")
 MANAGER = "gpufleet"
-# Two and a half minutes, which outlast the restart of an API server.
-PATIENT_RETRIES = 9
+# Seconds for an API server that is starting. The longer one is for a run that restarts it itself.
+PATIENCE, LONG_PATIENCE = 45, 150
+NO_ANSWER, UNTRUSTED, FORBIDDEN = 0, 1, 403
+# A server that has just started forbids everything until it has read the roles, and fails until it has found etcd.
+STARTING = (NO_ANSWER, FORBIDDEN, 500, 503, 504)
 Object = dict[str, Any]
 
 
@@ -34,14 +38,16 @@ def scratch_folder() -> str:
 
 
 class ApiError(Refusal):
-    def __init__(self, status: int, message: str) -> None:
+    def __init__(self, status: int, message: str, *, was_sent: bool = True) -> None:
         super().__init__(message)
         self.status = status
+        # Whether the server may have acted on the request.
+        self.was_sent = was_sent
 
 
 class Api:
-    def __init__(self, kubeconfig: str, *, retries: int = 3, key_folder: str | None = None) -> None:
-        self.kubeconfig, self.retries = kubeconfig, retries
+    def __init__(self, kubeconfig: str, *, patience: float = PATIENCE, key_folder: str | None = None) -> None:
+        self.kubeconfig, self.patience = kubeconfig, patience
         self.settings = Configuration()
         try:
             self.usable_kubeconfig = tunnel.through(kubeconfig)
@@ -75,15 +81,35 @@ class Api:
         return None if check_mode and not os.path.exists(kubeconfig) else cls(kubeconfig)
 
     def request(self, method: str, path: str, body: Any = None, content: str = "json", **query: str) -> bytes:
+        """Waits out a server that is starting. What a ready server refuses twice is refused."""
+        deadline = time.monotonic() + self.patience
+        was_ready = False
+        while True:
+            try:
+                return self._send(method, f"{path}?{urlencode(query)}", body, content)
+            except ApiError as error:
+                if not _may_repeat(method, error) or was_ready or time.monotonic() >= deadline:
+                    raise
+            was_ready = self.is_ready()
+            if not was_ready:
+                time.sleep(0.5)
+
+    def is_ready(self) -> bool:
+        try:
+            self._send("GET", "/readyz", None, "json")
+        except ApiError as error:
+            return error.status not in STARTING
+        return True
+
+    def _send(self, method: str, path: str, body: Any, content: str) -> bytes:
         headers = {"Content-Type": f"application/{content}", "Accept": "application/json, */*"}
         headers.update({entry["key"]: entry["value"] for entry in self.settings.auth_settings().values()})
-        # An API server that has just started forbids everything, until it has read the roles.
-        passing = [429, 503, *([403, 500] if self.retries == PATIENT_RETRIES else [])]
-        retries = urllib3.Retry(self.retries, backoff_factor=0.3, status_forcelist=passing, raise_on_status=False)
+        # For a kept connection that the server has closed, and for a server that sheds load.
+        retries = urllib3.Retry(3, connect=0, backoff_factor=0.3, status_forcelist=[429], raise_on_status=False)
         try:
             response = self._pool.request(
                 method,
-                f"{self.settings.host}{path}?{urlencode(query)}",
+                f"{self.settings.host}{path}",
                 body=None if body is None else json.dumps(body),
                 headers=headers,
                 timeout=urllib3.Timeout(connect=5, read=60),
@@ -91,10 +117,15 @@ class Api:
             )
         except urllib3.exceptions.HTTPError as error:
             cause = getattr(error, "reason", error)
-            raise ApiError(0, f"The Kubernetes API at {self.settings.host} does not answer: {cause}.") from None
+            message = f"The Kubernetes API at {self.settings.host} does not answer: {cause}."
+            if isinstance(cause, urllib3.exceptions.SSLError) and "CERTIFICATE" in str(cause):
+                raise ApiError(UNTRUSTED, message) from None
+            was_sent = not isinstance(cause, urllib3.exceptions.ConnectTimeoutError)
+            raise ApiError(NO_ANSWER, message, was_sent=was_sent) from None
         if response.status >= 400:
             text = response.data.decode(errors="replace")
-            raise ApiError(response.status, json.loads(text).get("message", text) if text.startswith("{") else text)
+            message = json.loads(text).get("message", text) if text.startswith("{") else text
+            raise ApiError(response.status, message, was_sent=response.status != FORBIDDEN)
         return bytes(response.data)
 
     def get(self, path: str, **query: str) -> Object:
@@ -140,6 +171,11 @@ class Api:
             return None
         scope = f"/namespaces/{quote(metadata.get('namespace') or namespace, safe='')}" if entry["namespaced"] else ""
         return f"{_base(resource['apiVersion'])}{scope}/{entry['name']}/{quote(metadata['name'], safe='')}"
+
+
+def _may_repeat(method: str, error: ApiError) -> bool:
+    """A second POST could make a second object."""
+    return error.status in STARTING and (method != "POST" or not error.was_sent)
 
 
 def _base(version: str) -> str:

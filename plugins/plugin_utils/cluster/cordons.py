@@ -18,6 +18,10 @@ def _marks(node: Object) -> list[str]:
     return [taint.get("value", "") for taint in node["spec"].get("taints", []) if taint["key"] == TAINT]
 
 
+def is_marked(node: Object) -> bool:
+    return bool(_marks(node))
+
+
 def _without_mark(node: Object) -> list[Object]:
     return [taint for taint in node["spec"].get("taints", []) if taint["key"] != TAINT]
 

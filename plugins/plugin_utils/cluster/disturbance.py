@@ -41,7 +41,12 @@ GPU_HOST_LAYERS = [
 ]
 # The values that sharing brings with it. Without a strategy here, the plugin takes that of each node's config.
 SHARING_VALUES = {"mig.strategy": "", "migManager.config.name": sharing.MIG_MAP}
-NETWORK_ALWAYS = [*CONTROLLERS, "sriovNetworkOperator.enabled"]
+NETWORK_ALWAYS = [
+    *CONTROLLERS,
+    "sriovNetworkOperator.enabled",
+    "sriov-network-operator.operator.tolerations",
+    "sriov-network-operator.sriovOperatorConfig.disableDrain",
+]
 PLUGIN_ALWAYS = ["updateStrategy"]
 
 

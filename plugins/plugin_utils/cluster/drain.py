@@ -9,16 +9,14 @@ from . import pods
 from .api import Api, ApiError, Object
 
 TOO_MANY, GONE = 429, (404, 409)
+# The scheduler may still place a pod just after the cordon.
+SETTLING_SECONDS = 0.5
 
 
 def workloads(api: Api, node: str) -> list[Object]:
     return list(
         filter(pods.is_workload, api.items("/api/v1/pods", fieldSelector=f"spec.nodeName={node},{pods.UNFINISHED}"))
     )
-
-
-def cordon(api: Api, node: str, closed: bool = True) -> None:
-    api.patch(f"/api/v1/nodes/{node}", {"spec": {"unschedulable": closed or None}})
 
 
 def eviction_version(api: Api) -> str:
@@ -68,7 +66,3 @@ def evict(
             last_word = now
             progress(f"Draining {node}. {state}.")
         time.sleep(min(0.2 + (now - started) / 10, 5))
-
-
-def without_owner(running: Sequence[Object]) -> list[str]:
-    return [pods.name(pod) for pod in running if not pod["metadata"].get("ownerReferences")]

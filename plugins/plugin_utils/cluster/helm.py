@@ -16,7 +16,8 @@ from ...module_utils.errors import Refusal
 from ...module_utils.host import wait_until
 from ...module_utils.registries import Registry
 from .. import report
-from ..data import dig, load_documents, load_yaml, yaml_diff
+from ..data import dig, load_documents, load_yaml
+from ..secrecy import yaml_diff
 from . import helm_program, helm_storage, helm_values, pods, resources
 from .api import Api, Object, scratch_folder
 from .helm_program import Helm
@@ -49,6 +50,8 @@ class Release:
     # Whether a new version must come up, and whether a failed upgrade gives way to the last good revision.
     rolls_back: bool = False
     timeout: int = 600
+    # What must be done before a release that exists is changed. It is given that release's values.
+    prepare: Callable[[Mapping[str, Any]], None] | None = None
 
     @property
     def is_local(self) -> bool:
@@ -105,13 +108,15 @@ def converge(api: Api | None, release: Release, run: Run) -> dict[str, Any]:
         if api and not run.check_mode:
             if current and current.status.startswith(("pending", "uninstalling")):
                 current.mark_failed(api)
+            if current and release.prepare:
+                release.prepare(current.values)
             # Helm never upgrades CRDs, and old ones would refuse or drop the new chart's fields.
             resources.apply(api, crds, check_mode=False)
             _upgrade(helm, api, release, (chart, version), lock)
     before = current and {"version": current.version, "values": current.values}
     diffs = [
         {"prepared": f"{summary}\n"},
-        yaml_diff(release.name, before, {"version": version, "values": release.values}),
+        yaml_diff(release.name, before, {"version": version, "values": release.values}, release.given),
     ]
     outcome = {"changed": True, "version": version, "steps": [summary], "diff": diffs + crd_diffs}
     return {**unchanged, **outcome, "disturbs": "restart" if disturbs else "none"}

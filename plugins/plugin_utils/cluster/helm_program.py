@@ -17,6 +17,7 @@ from ...module_utils.errors import Refusal, tail
 from ...module_utils.host import Host
 from ...module_utils.registries import Registry, checked, logins
 from ..downloads import verified_download
+from ..secrecy import scrubbed
 from .api import scratch_folder
 
 DOWNLOADS = "https://get.helm.sh"
@@ -104,7 +105,7 @@ class Helm:
             check=False,
         )
         if done.returncode:
-            raise Refusal(f"helm {arguments[0]} failed: {tail(done.stderr, 8)}")
+            raise Refusal(f"helm {arguments[0]} failed: {tail(scrubbed(done.stderr, json.loads(values or 'null')), 8)}")
         return done.stdout
 
     def is_version_4(self) -> bool:

@@ -67,11 +67,25 @@ def fetched_path(host: str) -> str:
     return os.path.join(scratch_folder(), f"{quote(host, safe='')}.kubeconfig")
 
 
-def fetch(action: Action, distribution: str, addresses: Sequence[str]) -> str | None:
-    """From the control plane that the action runs on. The mark sets off what a login script may print."""
+def fetch(action: Action, distribution: str, addresses: Sequence[str], condition: str = "true") -> str | None:
+    """From the control plane that the action runs on, if the shell's `condition` holds there.
+
+    The marks set off what a login script may print.
+    """
+    script = (
+        f"{condition} && echo {MARK} && cat {ADMIN_FILES[distribution]} && echo {MARK} && {{ hostname -I || true; }}"
+    )
     with action.quiet_connection():
-        answer = action.shell(f"echo {MARK} && cat {ADMIN_FILES[distribution]}")
-    return None if answer["rc"] else for_controller(answer["stdout"].partition(MARK)[2], addresses)
+        answer = action.shell(script)
+    if answer["rc"]:
+        return None
+    _noise, text, own_addresses = answer["stdout"].split(MARK)
+    return for_controller(text, [*addresses, *own_addresses.split()])
+
+
+def silence_path(host: str) -> str:
+    """Where this run notes why a control plane gave no kubeconfig."""
+    return f"{fetched_path(host)}.failure"
 
 
 def for_controller(admin_conf: str, addresses: Sequence[str]) -> str:

@@ -60,7 +60,7 @@ def take(api: Api, other_kubeconfigs: Sequence[str], progress: Callable[[str], N
             api.create(LEASES, {"metadata": {"name": NAME}, "spec": _spec()})
     except ApiError as error:
         raise _busy(api.get(PATH)) if error.status == CONFLICT else error from None
-    background.start(partial(_keep, [api.kubeconfig, *filter(os.path.exists, other_kubeconfigs)]))
+    background.start(partial(_keep, list(dict.fromkeys([api.kubeconfig, *filter(os.path.exists, other_kubeconfigs)]))))
 
 
 def require_held(api: Api) -> None:
@@ -72,7 +72,7 @@ def require_held(api: Api) -> None:
 def _keep(kubeconfigs: Sequence[str], has_ended: Callable[[], bool]) -> None:
     # Ansible removes its own folder before the Lease can be given back.
     with tempfile.TemporaryDirectory() as folder:
-        apis = [Api(path, retries=0, key_folder=folder) for path in kubeconfigs]
+        apis = [Api(path, patience=0, key_folder=folder) for path in kubeconfigs]
         ended = False
         while not ended:
             ended = wait_until(has_ended, RENEWAL_SECONDS, 0.1)

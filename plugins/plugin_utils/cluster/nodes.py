@@ -7,7 +7,8 @@ from typing import Any
 
 from ...module_utils.errors import Refusal
 from ...module_utils.host import wait_until
-from ..data import dig, yaml_diff
+from ..data import dig
+from ..secrecy import NOTHING, yaml_diff
 from . import records
 from .api import Api, ApiError, Object
 
@@ -40,6 +41,11 @@ class WantedNode:
 
 def is_control_plane(node: Object) -> bool:
     return any(label in node["metadata"].get("labels", {}) for label in CONTROL_ROLES)
+
+
+def is_ours(live: Sequence[Object]) -> bool:
+    """Whether `site` built the cluster of these Nodes."""
+    return any(is_control_plane(node) and records.read(node, records.MANAGED) for node in live)
 
 
 def address(node: Object) -> str | None:
@@ -126,7 +132,7 @@ def converge(api: Api | None, node: Object, wanted: WantedNode, *, disturb: bool
         "taints": sorted(map(taint_text, patch.get("spec", {}).get("taints", taints))),
         "records": sorted(patch.get("metadata", {}).get("annotations", {})),
     }
-    return [yaml_diff(f"Node {wanted.name}", before, after)]
+    return [yaml_diff(f"Node {wanted.name}", before, after, NOTHING)]
 
 
 def edit(api: Api, name: str, change: Callable[[Object], Object]) -> None:

@@ -2,9 +2,11 @@
 
 import re
 from collections import Counter
+from collections.abc import Sequence
 from contextlib import suppress
 
 from ...module_utils.errors import tail
+from .. import report
 from ..data import dig
 from .api import Api, ApiError, Object, condition, holds
 
@@ -20,6 +22,10 @@ def path(pod: Object) -> str:
 
 def name(pod: Object) -> str:
     return f"{pod['metadata']['namespace']}/{pod['metadata']['name']}"
+
+
+def listing(found: Sequence[Object]) -> str:
+    return report.listing(list(map(name, found)))
 
 
 def is_unready(pod: Object) -> bool:
@@ -64,7 +70,7 @@ def explain(api: Api, pod: Object) -> str:
     status = pod["status"]
     where = f"pod {name(pod)} on {pod['spec'].get('nodeName', 'no node')}"
     if not pod["spec"].get("nodeName"):
-        return f"{where} is not scheduled: {condition(pod, 'PodScheduled').get('message', 'no reason given')}"
+        return f"{where} is not scheduled: {condition(pod, 'PodScheduled').get('message', 'no scheduler has seen it')}"
     if status.get("reason"):
         return f"{where}: {status['reason']}: {status.get('message', '')}"
     containers = status.get("initContainerStatuses", []) + status.get("containerStatuses", [])

@@ -4,15 +4,17 @@ import math
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
-from ...module_utils import health, versions
+from ...module_utils import versions
 from ..data import dig
+from ..devices import sriov
 from ..devices.plugin_config import is_gpu_resource
 from ..devices.rdma_stack import LivePools
 from ..devices.sharing import MIG_LABEL, MIG_STATE_LABEL
-from . import nodes, pods, proof_pod, proof_view, records
-from .api import Api, Object, condition, holds
+from . import fitness, nodes, pods, proof_pod, proof_view, records
+from .api import Api, Object, holds
 from .proof_pod import PODS
 from .proof_view import View
 from .subjects import PASSED, UNCHANGED, Subject, expect
@@ -55,10 +57,18 @@ def prove(
     for subject in subjects:
         node = nodes.get(subject.node, {})
         expect(subject, node, pools.on(node) if pools else [])
-        if subject.gpu and not subject.pending and plan["hosts"][subject.host]["host_driver"]:
-            subject.faults += health.gpu_faults(subject.survey)
-    prover = Prover(api, plan, progress, check_mode=check_mode, nodes_only=nodes_only, rolling=addons_changed)
-    return prover.run(subjects)
+    seconds = plan["variables"]["gpufleet_proof_timeout"]
+    closed = [nodes[one.node] for one in subjects if dig(nodes, [one.node, "spec", "unschedulable"])]
+    if any(map(sriov.wanted_counts, closed)):
+        # The SR-IOV operator may reboot them.
+        seconds += plan["variables"]["gpufleet_reboot_timeout"]
+        api.patience = max(api.patience, seconds)
+    prover = Prover(api, plan, progress, seconds, check_mode=check_mode, nodes_only=nodes_only, rolling=addons_changed)
+    verdict = prover.run(subjects)
+    if not nodes_only:
+        members = {name for subject in subjects for name in subject.survey.etcd_members}
+        verdict.faults.extend(fitness.etcd_faults(members, verdict.nodes))
+    return verdict
 
 
 @dataclass
@@ -66,6 +76,7 @@ class Prover:
     api: Api
     plan: Mapping[str, Any]
     progress: Callable[[str], None]
+    seconds: int
     check_mode: bool
     # While nodes are cordoned, the cluster's own pods may have nowhere to run.
     nodes_only: bool
@@ -74,7 +85,7 @@ class Prover:
 
     def run(self, subjects: Sequence[Subject]) -> Verdict:
         """A subject that has passed is looked at until the last has, so all are sound at one and the same moment."""
-        seconds = self.plan["variables"]["gpufleet_proof_timeout"]
+        seconds = self.seconds
         last_step = last_word = time.monotonic()
         fewest_leaving = math.inf
         self._remove_pods()
@@ -83,7 +94,10 @@ class Prover:
                 began, view = time.monotonic(), View(self.api, self.plan["plugin_namespaces"])
                 due = [subject for subject in subjects if not subject.pending and not subject.faults]
                 waiting = [(subject, reason) for subject in due if (reason := self._advance(subject, view))]
-                shared = [] if self.nodes_only else self._shared_reasons(view) + self._bystanders(subjects, view)
+                core = [] if self.nodes_only else fitness.core_faults(self.api, list(view.nodes.values()), view.system)
+                shared: list[Reason] = [partial(fault.explained, self.api) for fault in core if not fault.lasting]
+                if not self.nodes_only:
+                    shared += self._unplaced_agents(view) + self._bystanders(subjects, view)
                 now = time.monotonic()
                 # A rollout takes a few nodes at a time, so the limit holds for each of its steps.
                 if view.leaving_count < fewest_leaving:
@@ -91,7 +105,9 @@ class Prover:
                 if not (waiting or shared) or now - last_step > seconds:
                     for subject, reason in waiting:
                         subject.faults.append(f"after {seconds} s, {reason()}")
-                    return Verdict([f"after {seconds} s, {reason()}" for reason in shared], list(view.nodes.values()))
+                    faults = [fault.text for fault in core if fault.lasting]
+                    faults += [f"after {seconds} s, {reason()}" for reason in shared]
+                    return Verdict(faults, list(view.nodes.values()))
                 if now - last_word > 30:
                     last_word = now
                     first = f"{waiting[0][0].host}: {waiting[0][1]()}" if waiting else shared[0]()
@@ -107,14 +123,10 @@ class Prover:
     def _explain(self, pod: Object) -> Reason:
         return lambda: pods.explain(self.api, pod)
 
-    def _shared_reasons(self, view: View) -> list[Reason]:
+    def _unplaced_agents(self, view: View) -> list[Reason]:
         if all(node["spec"].get("unschedulable") for node in view.nodes.values()):
             return []
-        reasons = [self._explain(pod) for pod in view.agents[None] if pods.is_unready(pod) and pods.is_workload(pod)]
-        states = [entry["state"] for pod in view.dns for entry in pod["status"].get("containerStatuses", [])]
-        if view.dns and not any("running" in state for state in states):
-            reasons.append(self._explain(view.dns[0]))
-        return reasons
+        return [self._explain(pod) for pod in view.agents[None] if pods.is_unready(pod) and pods.is_workload(pod)]
 
     def _bystanders(self, subjects: Sequence[Subject], view: View) -> list[Reason]:
         """A release reaches the nodes outside --limit too. The first of them that is not through it yet."""
@@ -252,8 +264,9 @@ class Prover:
 
 
 def _lack(subject: Subject, node: Object, view: View) -> Lack | None:
-    if not holds(node, "Ready"):
-        return Lack(f"it is not Ready ({condition(node, 'Ready').get('message', 'no status')}).")
+    fault = next(iter(fitness.node_faults(node)), None) or sriov.lack(node, view.sriov_states.get(subject.node))
+    if fault:
+        return Lack(fault)
     for name, version in subject.reports.items():
         running = node["status"]["nodeInfo"][name]
         if not versions.matches(running.rpartition("/")[2], version):
@@ -264,7 +277,7 @@ def _lack(subject: Subject, node: Object, view: View) -> Lack | None:
     unwanted = dict.fromkeys(filter(is_gpu_resource, offered), 0) if subject.exact else {}
     for resource, count in {**unwanted, **subject.offers}.items():
         has = offered.get(resource, 0)
-        if has < count or (has > count and resource in unwanted):
+        if has < count or (has > count and resource in (*unwanted, *subject.function_resources)):
             return Lack(f"it offers {has} {resource} instead of {count}.", resource)
     missing = sorted(set(subject.attachments) - view.attachments)
     if missing:

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from ..data import dig
-from ..devices import networks
+from ..devices import networks, sriov
 from . import addons, daemon_sets, pods, proof_pod, stacks
 from .api import Api, Object
 
@@ -15,9 +15,8 @@ LAYERS = ("nvidia-driver", "nvidia-container-toolkit", "mofed-")
 
 class View:
     def __init__(self, api: Api, plugin_namespaces: Sequence[str]) -> None:
-        system = api.items(proof_pod.PODS)
+        self.system = system = api.items(proof_pod.PODS)
         self.proof_pods = {pod["metadata"]["name"]: pod for pod in system}
-        self.dns = [pod for pod in system if dig(pod, "metadata.labels.k8s-app") == "kube-dns"]
         agents = [pod for pod in system if dig(pod, "metadata.labels.k8s-app") in ("kube-proxy", "kube-vip", "cilium")]
         agents += [pod for name in pods.ADDON_NAMESPACES for pod in api.items(f"/api/v1/namespaces/{name}/pods")]
         elsewhere = set(plugin_namespaces) - set(pods.SYSTEM_NAMESPACES)
@@ -32,6 +31,7 @@ class View:
             if is_of_device_stack(pod) and sets.will_replace(pod):
                 self.leaving[pod["spec"].get("nodeName")].append(pod)
         self.leaving_count = sum(map(len, self.leaving.values()))
+        self.sriov_states = sriov.node_states(api)
         # Last, so that what a Node offers is no older than what is known of its plugin.
         self.nodes = {node["metadata"]["name"]: node for node in api.items("/api/v1/nodes")}
         definitions = api.items(f"/apis/{networks.ATTACHMENT[0]}/network-attachment-definitions")

@@ -6,7 +6,8 @@ from typing import Any
 
 from ...module_utils.errors import Refusal
 from ...module_utils.host import wait_until
-from ..data import dig, yaml_diff
+from ..data import dig
+from ..secrecy import scrubbed, yaml_diff
 from . import pods
 from .api import MANAGER, Api, ApiError, Object, holds
 
@@ -25,9 +26,17 @@ def title(resource: Object) -> str:
 
 
 def apply(
-    api: Api | None, definitions: Sequence[Object], *, check_mode: bool, kind_seconds: int = KIND_SECONDS
+    api: Api | None,
+    definitions: Sequence[Object],
+    *,
+    check_mode: bool,
+    kind_seconds: int = KIND_SECONDS,
+    given: Any = None,
 ) -> list[dict[str, str]]:
-    """Returns a diff for each resource that changes. All are tried as a dry run first."""
+    """Returns a diff for each resource that changes. All are tried as a dry run first.
+
+    `given` is the part of them that a user wrote, and by default all.
+    """
     for definition in definitions:
         if not all(isinstance(dig(definition, key), str) for key in ("apiVersion", "kind", "metadata.name")):
             raise Refusal("Every resource needs apiVersion, kind and metadata.name.")
@@ -36,7 +45,7 @@ def apply(
     if api and not check_mode:
         for definition, _before, _after in changes:
             _write(api, definition, kind_seconds)
-    return [yaml_diff(title(definition), _brief(before), _brief(after)) for definition, before, after in changes]
+    return [yaml_diff(title(definition), _brief(before), _brief(after), given) for definition, before, after in changes]
 
 
 def prune(
@@ -89,7 +98,7 @@ def _send(api: Api, path: str, definition: Object, **query: str) -> Object:
     try:
         return dict(json.loads(api.request("PATCH", path, definition, "apply-patch+yaml", **options)))
     except ApiError as error:
-        raise ApiError(error.status, f"{title(definition)} was refused: {error}") from None
+        raise ApiError(error.status, f"{title(definition)} was refused: {scrubbed(str(error), definition)}") from None
 
 
 def _essence(resource: Object) -> Object:
@@ -104,7 +113,7 @@ def _brief(resource: Object) -> Any:
     if resource.get("kind") != "CustomResourceDefinition":
         return resource
     versions = resource["spec"]["versions"]
-    return {version["name"]: f"a schema of {len(json.dumps(version))} bytes" for version in versions}
+    return {version["name"]: {"bytes of schema": len(json.dumps(version))} for version in versions}
 
 
 def compile_condition(expression: str) -> Any:

@@ -1,6 +1,5 @@
 """One reading of a cluster, for planning."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from ...module_utils import versions
@@ -69,12 +68,7 @@ class ClusterState:
 
     @property
     def is_ours(self) -> bool:
-        return is_ours([node.resource for node in self.nodes.values()])
-
-
-def is_ours(live: Sequence[Object]) -> bool:
-    """Whether `site` built it."""
-    return any(nodes.is_control_plane(node) and records.read(node, records.MANAGED) for node in live)
+        return nodes.is_ours([node.resource for node in self.nodes.values()])
 
 
 def read(api: Api, *, upgrading: bool) -> ClusterState:

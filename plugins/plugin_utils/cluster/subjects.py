@@ -7,12 +7,13 @@ from typing import Any
 from ...module_utils import health
 from ...module_utils.files import digest
 from ...module_utils.survey import Survey
-from ..devices import rdma_pools
+from ..data import dig
+from ..devices import networks, rdma_pools
 from ..devices.fabric import Fabric
 from ..devices.plugin_config import GPU, is_gpu_resource
-from ..devices.sharing import Sharing
+from ..devices.sharing import MIG_LABEL, Sharing
 from ..planning.inventory import survey_of
-from . import records
+from . import fitness, records
 from .api import Object
 from .records import Record
 
@@ -30,6 +31,7 @@ class Subject:
     rdma: bool
     changed: bool
     pending: bool
+    host_driver: bool = False
     runtime_class: str | None = None
     gpu_offers: dict[str, int] = field(default_factory=dict)
     # Whether more GPUs than those are a fault too.
@@ -37,6 +39,8 @@ class Subject:
     # By field of the Node's nodeInfo, the version that must be running.
     reports: dict[str, str] = field(default_factory=dict)
     offers: dict[str, int] = field(default_factory=dict)
+    # Those of `offers` that are virtual functions. More of them than wanted are the old ones.
+    function_resources: list[str] = field(default_factory=list)
     # What its pod asks for, one of each.
     requests: list[str] = field(default_factory=list)
     attachments: list[str] = field(default_factory=list)
@@ -68,6 +72,7 @@ class Subject:
             rdma=entry["rdma"],
             changed=changed or not entry["joined"],
             pending=pending,
+            host_driver=entry["host_driver"],
             runtime_class=runtime_class if entry["gpu"] else None,
             gpu_offers=entry["gpus"]["offers"] if entry["gpus"]["exact"] else {GPU: len(survey.gpus)},
             exact=entry["gpus"]["exact"],
@@ -89,28 +94,28 @@ class Subject:
 def expect(subject: Subject, node: Object, pools: Sequence[rdma_pools.Pool]) -> None:
     """Fills in what the node should offer, and what is already known to be wrong with it."""
     survey = subject.survey
-    roles = {"gpu": subject.gpu, "rdma": subject.rdma}
-    now, recorded = Record.of(survey, **roles), Record.on(node)
-    forget = f"`kubectl annotate node {subject.node} {records.HARDWARE}-`"
-    if recorded:
-        for device in recorded.losses(survey, **roles):
-            subject.faults.append(
-                f"{device} has gone since the node was recorded. Repair it, or accept that with {forget}."
-            )
+    now = Record.of(survey, gpu=subject.gpu, rdma=subject.rdma)
     if subject.pending:
+        subject.faults += fitness.lost_devices(node, survey, gpu=subject.gpu, rdma=subject.rdma)
         subject.outcome = "not run: changes are pending"
         return
+    subject.faults += fitness.host_faults(
+        node, survey, gpu=subject.gpu, rdma=subject.rdma, host_driver=subject.host_driver
+    )
     if subject.gpu:
         subject.offers.update(subject.gpu_offers)
         subject.requests = sorted(subject.gpu_offers)[:1]
         subject.exact = subject.exact or Sharing.on(node) is not None
+        # The survey is older than the MIG manager's work on a node whose layout is ours.
+        if not subject.exact and MIG_LABEL not in dig(node, "metadata.labels", {}):
+            subject.faults += health.mig_faults(survey)
     if subject.rdma:
-        subject.faults += health.rdma_faults(survey)
         chosen = [(pool, hca) for pool in pools for hca in now.hcas if pool.selects(hca)]
         subject.offers.update({pool.resource: pool.shares for pool, _hca in chosen})
         subject.requests += sorted({pool.resource for pool, _hca in chosen})
         layout = Fabric.on(node) or Fabric()
         subject.offers.update(layout.exclusive_offers)
+        subject.function_resources = [f"nvidia.com/{networks.resource_name(name)}" for name in layout.functions]
         subject.attachments = [f"{network['namespace']}/{name}" for name, network in layout.networks.items()]
         names = {hca.name for _pool, hca in chosen}
         subject.verbs_devices = [str(hca.verbs_device) for hca in survey.hcas if hca.name in names]

@@ -22,9 +22,11 @@ def outcome(subject: Subject) -> str:
     return "FAILED" if subject.faults else subject.outcome or "not run: known after install"
 
 
-def table(subjects: Sequence[Subject], nodes: Sequence[Object], planned: Sequence[str]) -> str:
+def table(subjects: Sequence[Subject], nodes: Sequence[Object], failed: Sequence[str], unreached: Sequence[str]) -> str:
     """In a large cluster, nodes that are alike share a row."""
-    outcomes = dict.fromkeys(planned, "not run: it failed earlier")
+    outcomes = dict.fromkeys(unreached, "not run: it was not reached") | dict.fromkeys(
+        failed, "not run: it failed earlier"
+    )
     outcomes.update({subject.node: outcome(subject) for subject in subjects})
     live = {node["metadata"]["name"]: node for node in nodes}
     rows = {
@@ -51,8 +53,9 @@ def _columns(node: Object) -> tuple[str, ...]:
     divided = ", ".join(f"{name.partition('/')[2]}: {count}" for name, count in gpus.items())
     is_whole = set(gpus) <= {GPU} and gpus.get(GPU, 0) <= len(record.gpus)
     rails = sum(hca.role == "compute" for hca in record.hcas)
+    ready = "yes" if holds(node, "Ready") else "no"
     return (
-        "yes" if holds(node, "Ready") else "no",
+        f"{ready}, cordoned" if dig(node, "spec.unschedulable") else ready,
         dig(node, "status.nodeInfo.kubeletVersion", "-"),
         record.versions.get("nvidia_driver") or dig(node, ["metadata", "labels", DRIVER_LABEL], "-"),
         (f"{gpus.get(GPU, 0)}/{len(record.gpus)}" if is_whole else divided) if record.gpus else "-",

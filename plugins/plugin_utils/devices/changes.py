@@ -5,12 +5,16 @@ from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from ...module_utils.survey import Survey
-from ..cluster import addons, drain, pods, records, resources
+from ..cluster import addons, admission, drain, pods, records, resources
 from ..cluster.api import Api, Object
-from ..data import dig, merge, yaml_diff
+from ..data import dig, merge
+from ..secrecy import NOTHING, yaml_diff
+from ..upgrading import progress
 from . import fabric, networks, plugin_config, sharing
 from .fabric import Fabric
 from .sharing import Sharing
+
+BOOKKEEPING = ("written", "released")
 
 
 @dataclass
@@ -25,6 +29,11 @@ class Change:
     @property
     def name(self) -> str:
         return str(self.node["metadata"]["name"])
+
+    @property
+    def divides_hcas(self) -> bool:
+        """Then the SR-IOV operator may reboot the node."""
+        return bool(self.fabric and self.fabric.functions != (Fabric.on(self.node) or Fabric()).functions)
 
     def patch(self, by_operator: bool) -> Object:
         parts = (
@@ -64,8 +73,7 @@ def disturbances(change: Change, running: Sequence[Object], by_operator: bool) -
             uses = {*pods.limits(pod), *pods.networks(pod)}
             if uses & lost or (taking and any(name.startswith("rdma/") or name in before.devices for name in uses)):
                 rdma = [f"change its RDMA pools or networks, under {pods.name(pod)}"]
-        # The SR-IOV operator drains the node, and may reboot it.
-        if in_service and before.functions != after.functions:
+        if in_service and change.divides_hcas:
             rdma.append("change its virtual functions")
     return gpu, rdma
 
@@ -116,19 +124,31 @@ def apply(
     reader = addon or _reader_of_node_map(api, after)
     maps = sharing.config_maps(by_node, reader) if reader else {}
     objects = [addons.config_map(str(reader), name, data) for name, data in maps.items()]
-    diffs = resources.apply(api, [*addons.namespaces(str(reader)), *objects] if maps else [], check_mode=check_mode)
+    needed = [*addons.namespaces(str(reader)), *objects] if maps else []
+    diffs = resources.apply(api, needed, check_mode=check_mode, given=NOTHING)
+    fabrics = list(filter(None, map(Fabric.on, after)))
+    network_objects = fabric.network_objects(fabrics)
+    if api and not check_mode and any(change.divides_hcas for change in changes):
+        diffs += _send_sriov_policies(api, network_objects)
     for change in changes:
         if change.name not in patches:
             continue
         diffs += _describe(change)
         if api and not check_mode:
+            if change.divides_hcas and not (admission.is_held(change.node) or progress.is_half_done(change.node)):
+                progress.close(api, change.name, progress.FUNCTIONS)
             if change.sharing and addon:
                 _restart_readers(api, change, addons.NAMESPACES[addon])
             api.patch(f"/api/v1/nodes/{change.name}", patches[change.name])
-    fabrics = list(filter(None, map(Fabric.on, after)))
     # Now, since an SR-IOV object can leave only while its operator still runs.
-    diffs += resources.prune(api, networks.KINDS, fabric.network_objects(fabrics), check_mode=check_mode)
+    diffs += resources.prune(api, networks.KINDS, network_objects, check_mode=check_mode)
     return Outcome(diffs, after, list(maps), any(one.functions for one in fabrics))
+
+
+def _send_sriov_policies(api: Api, network_objects: Sequence[Object]) -> list[dict[str, str]]:
+    """Before the labels that select them, so that the operator changes a node once. Its first ones follow its chart."""
+    policies = [one for one in network_objects if one["kind"] == networks.SRIOV_POLICY[1] and api.path_of(one)]
+    return resources.apply(api, policies, check_mode=False)
 
 
 def _reader_of_node_map(api: Api | None, nodes: Sequence[Object]) -> str | None:
@@ -141,12 +161,18 @@ def _reader_of_node_map(api: Api | None, nodes: Sequence[Object]) -> str | None:
 
 
 def _describe(change: Change) -> list[Any]:
-    parts = {"GPU sharing": (Sharing.on(change.node), change.sharing), "RDMA": (Fabric.on(change.node), change.fabric)}
-    return [yaml_diff(f"{title} of {change.name}", *map(_shown, pair)) for title, pair in parts.items() if pair[1]]
+    diffs = []
+    if change.sharing:
+        sides = _shown(Sharing.on(change.node)), _shown(change.sharing)
+        diffs.append(yaml_diff(f"GPU sharing of {change.name}", *sides, NOTHING))
+    if change.fabric:
+        sides = _shown(Fabric.on(change.node)), _shown(change.fabric)
+        diffs.append(yaml_diff(f"RDMA of {change.name}", *sides, fabric.raw_configs([change.fabric])))
+    return diffs
 
 
 def _shown(record: Sharing | Fabric | None) -> dict[str, Any]:
-    return {key: value for key, value in asdict(record).items() if value and key != "written"} if record else {}
+    return {key: value for key, value in asdict(record).items() if value and key not in BOOKKEEPING} if record else {}
 
 
 def _restart_readers(api: Api, change: Change, namespace: str) -> None:

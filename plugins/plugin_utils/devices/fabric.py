@@ -38,6 +38,8 @@ class Fabric:
     devices: dict[str, list[str]] = field(default_factory=dict)
     # Where Nodes differ on a network, the newest record has the inventory's word.
     written: str = field(default="", compare=False)
+    # The HCAs that once had virtual functions of ours, and are to have none.
+    released: list[str] = field(default_factory=list, compare=False)
 
     @classmethod
     def on(cls, node: Object) -> Fabric | None:
@@ -49,6 +51,10 @@ class Fabric:
         """By SR-IOV network, its HCAs and the number of virtual functions on each."""
         found = {name: network for name, network in self.networks.items() if networks.is_sriov(network)}
         return {name: (self.devices[name], network["virtual_functions"]) for name, network in found.items()}
+
+    @property
+    def divided_hcas(self) -> set[str]:
+        return {address for addresses, _count in self.functions.values() for address in addresses}
 
     @property
     def exclusive_offers(self) -> dict[str, int]:
@@ -77,7 +83,8 @@ class Fabric:
     def patch(self, before: Fabric) -> Object:
         labels: dict[str, str | None] = dict.fromkeys(map(networks.label, before.networks))
         labels.update({networks.label(name): self.mark(name) for name in self.networks})
-        record = records.encode(asdict(replace(self, written=datetime.now(UTC).isoformat())))
+        released = sorted({*before.released, *before.divided_hcas} - self.divided_hcas)
+        record = records.encode(asdict(replace(self, written=datetime.now(UTC).isoformat(), released=released)))
         return {"metadata": {"labels": labels, "annotations": {records.FABRIC: record}}}
 
 
@@ -156,6 +163,11 @@ def resolve(wishes: Wishes, record: Record) -> Fabric:
         raise Refusal(" ".join(problems))
     shared = {name: {k: v for k, v in one.items() if k != "interfaces"} for name, one in wishes.networks.items()}
     return Fabric(wishes.pools or _generate(record.hcas, taken, wishes), shared, devices)
+
+
+def raw_configs(fabrics: Iterable[Fabric]) -> list[str]:
+    """The only free text in them, which may hold a secret."""
+    return [network["config"] for one in fabrics for network in one.networks.values() if "config" in network]
 
 
 def network_objects(fabrics: Iterable[Fabric]) -> list[Object]:

@@ -54,7 +54,7 @@ def converge(
     policies = nic_policies.arrange(fleet, options)
     if api and not disturb and changes_driver(api.get(POLICY_PATH), options):
         return {"changed": False, "pending": ["change the Network Operator's RDMA driver"]}
-    diffs = _apply_policies(api, nodes, policies, check_mode)
+    diffs = _apply_policies(api, nodes, policies, options.policy, check_mode)
     diffs += _apply_networks(api, [one for _record, one in fleet.values()], check_mode)
     if api and not check_mode:
         uptake.wait(api, uptake.NETWORK_OPERATOR, OPERATOR_SECONDS)
@@ -64,19 +64,21 @@ def converge(
     return {"changed": bool(diffs), "diff": diffs}
 
 
-def _apply_policies(api: Api | None, nodes: Sequence[Object], policies: Policies, check_mode: bool) -> list[Any]:
+def _apply_policies(
+    api: Api | None, nodes: Sequence[Object], policies: Policies, given: Mapping[str, Any], check_mode: bool
+) -> list[Any]:
     """Two plugins on one node would fight over a socket, so the old one leaves before the new one is sent."""
     labels = {node["metadata"]["name"]: node["metadata"].get("labels", {}).get(POLICY_LABEL) for node in nodes}
     moving = [name for name, value in labels.items() if value != policies.labels.get(name)]
     diffs = resources.prune(api, [NODE_POLICY], policies.of_nodes, check_mode=check_mode)
     if policies.of_nodes:
-        diffs += resources.apply(api, [policies.cluster], check_mode=check_mode)
+        diffs += resources.apply(api, [policies.cluster], check_mode=check_mode, given=given)
     if api and moving and not check_mode:
         _label(api, dict.fromkeys(name for name in moving if labels[name]))
         awaited = {node["metadata"]["name"] for node in nodes if holds(node, "Ready")} & set(moving)
         wait_until(lambda: not awaited & _plugin_nodes(api), HANDOVER_SECONDS)
         _label(api, {name: policies.labels.get(name) for name in moving})
-    diffs += resources.apply(api, policies.of_nodes or [policies.cluster], check_mode=check_mode)
+    diffs += resources.apply(api, policies.of_nodes or [policies.cluster], check_mode=check_mode, given=given)
     return diffs + [{"prepared": f"move {name} to {policies.labels.get(name, nic_policies.NAME)}\n"} for name in moving]
 
 
@@ -96,7 +98,11 @@ def _apply_networks(api: Api | None, fabrics: Sequence[Fabric], check_mode: bool
     missing = [name for name in names if not (api and api.get(f"/api/v1/namespaces/{name}"))]
     objects = [{"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}} for name in missing]
     return resources.apply(
-        api, objects + fabric.network_objects(fabrics), check_mode=check_mode, kind_seconds=OPERATOR_SECONDS
+        api,
+        objects + fabric.network_objects(fabrics),
+        check_mode=check_mode,
+        kind_seconds=OPERATOR_SECONDS,
+        given=fabric.raw_configs(fabrics),
     )
 
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from ...module_utils.errors import Refusal
 from ...module_utils.survey import Survey
-from ..cluster import addons, pods, stacks
+from ..cluster import addons, fitness, pods, stacks
 from ..cluster.api import Api, Object
 from ..cluster.helm_storage import Revision
 from ..cluster.records import Record
@@ -32,6 +32,9 @@ class Cluster:
     plugin_configs: dict[str, str] = field(default_factory=dict)
     pools: Callable[[Object], list[Pool]] = field(default=lambda _node: [])
     pool_problem: str = ""
+    core_faults: list[str] = field(default_factory=list)
+    # As the control planes that were reached list them.
+    etcd_members: set[str] = field(default_factory=set)
     explain: Callable[[Object], str] = field(default=str)
 
     @cached_property
@@ -59,6 +62,10 @@ class Cluster:
         )
         for pod in api.items("/api/v1/pods", fieldSelector="status.phase!=Succeeded"):
             found.pods[pod["spec"].get("nodeName")].append(pod)
+        system = [
+            pod for placed in found.pods.values() for pod in placed if pod["metadata"]["namespace"] == "kube-system"
+        ]
+        found.core_faults = [fault.explained(api) for fault in fitness.core_faults(api, found.nodes, system)]
         for agent in stacks.gpu_plugins(found.agents):
             for name in filter(None, (dig(volume, "configMap.name") for volume in agent.pod.get("volumes", []))):
                 data = api.get(f"/api/v1/namespaces/{agent.namespace}/configmaps/{name}").get("data", {})

@@ -3,11 +3,21 @@
 import re
 
 from .. import report
-from ..cluster import nodes, pods
+from ..cluster import fitness, nodes, pods
 from ..data import dig, leaves
 from ..devices import plugin_config
 from .case import Cluster
 from .rules import FAULT, WARNING, Texts
+
+
+def core_running(cluster: Cluster) -> Texts:
+    """A control plane is down, one of its components fails or is missing, or no DNS server runs."""
+    return cluster.core_faults
+
+
+def etcd_members(cluster: Cluster) -> Texts:
+    """etcd lists a member that is no Node."""
+    return fitness.etcd_faults(cluster.etcd_members, cluster.nodes)
 
 
 def operators_running(cluster: Cluster) -> Texts:
@@ -60,6 +70,8 @@ def unschedulable_pods(cluster: Cluster) -> Texts:
 
 
 CHECKS = {
+    core_running: FAULT,
+    etcd_members: FAULT,
     operators_running: FAULT,
     crds_current: WARNING,
     one_nfd: WARNING,

@@ -1,6 +1,5 @@
 """From the PCI bus to the container toolkit."""
 
-import re
 from collections.abc import Iterator
 
 from ...module_utils import gpu_models, health, versions
@@ -11,25 +10,18 @@ from ..upgrading import gates
 from .case import Case
 from .rules import WARNING, Texts, rule
 
-# The errors after which a GPU needs a reset or a repair. The others are mostly a program's own.
-FATAL_XIDS = {
-    48: "a double-bit memory error",
-    62: "a halted controller",
-    64: "a failed row remapping",
-    74: "an NVLink error",
-    79: "it fell off the bus",
-    95: "an uncontained memory error",
-    119: "a firmware timeout",
-    120: "a firmware error",
-    140: "an unrecovered memory error",
-}
-
 
 @rule("host")
 def reachable(case: Case) -> Texts:
     """The host cannot be reached, or gives no answer in time."""
     if case["error"]:
         yield f"{' '.join(case['error'].split()).rstrip('.')}. Check its power, its network, SSH and sudo."
+
+
+@rule("host")
+def right_machine(case: Case) -> Texts:
+    """The host's address leads to the machine of another Node."""
+    return filter(None, [case["mistaken_identity"]])
 
 
 @rule("pci")
@@ -136,12 +128,7 @@ def next_kernel_has_driver(case: Case) -> Texts:
 @rule("driver")
 def fatal_xid(case: Case) -> Texts:
     """The kernel has logged an Xid after which a GPU needs a reset."""
-    for address, code in re.findall(r"Xid \(PCI:([\w:]+)[.\d]*\): (\d+)", "\n".join(case["gpu.kernel_log"])):
-        if int(code) in FATAL_XIDS:
-            yield (
-                f"GPU {address} logged Xid {code}: {FATAL_XIDS[int(code)]}. "
-                "Drain the node and reboot it; replace the GPU if it recurs."
-            )
+    return health.xid_faults(case.survey)
 
 
 def _has_host_driver(case: Case) -> bool:
@@ -158,15 +145,7 @@ def driver_answers(case: Case) -> Texts:
 @rule("driver")
 def mig_instances(case: Case) -> Texts:
     """MIG is on without any instance, as after a reboot, or a change of its mode waits for a reset."""
-    if case.survey.driver:
-        for gpu in case.survey.driver.gpus:
-            if gpu.mig_enabled != gpu.mig_pending:
-                yield f"the MIG mode of GPU {gpu.pci_address} waits for a reset. Drain the node and reboot it."
-            elif gpu.mig_enabled and not gpu.mig_devices:
-                yield (
-                    f"GPU {gpu.pci_address} has MIG on and no instance. "
-                    "Set gpufleet_mig_layout, which lasts through reboots."
-                )
+    return health.mig_faults(case.survey)
 
 
 @rule("driver", WARNING)

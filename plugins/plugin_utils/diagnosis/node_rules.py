@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from ...module_utils import versions
 from .. import report
-from ..cluster import pods
-from ..cluster.api import Object, condition, holds
+from ..cluster import fitness, pods
+from ..cluster.api import Object
 from ..data import dig
 from ..devices import plugin_config
 from ..planning import compatibility
@@ -120,14 +120,7 @@ def kubelet_running(case: Case) -> Texts:
 @rule("kubelet")
 def node_ready(case: Case) -> Texts:
     """The Node is not Ready, or is short of disk, memory or process ids."""
-    if case.node and not holds(case.node, "Ready"):
-        yield (
-            f"it is not Ready ({condition(case.node, 'Ready').get('message', 'no status')}). "
-            "See `journalctl -u kubelet`."
-        )
-    for name in ("DiskPressure", "MemoryPressure", "PIDPressure"):
-        if holds(case.node, name):
-            yield f"it has {name}, so it evicts pods and takes none. Free some."
+    return fitness.node_faults(case.node) if case.node else []
 
 
 @rule("kubelet", WARNING)
@@ -135,7 +128,9 @@ def in_service(case: Case) -> Texts:
     """The Node is cordoned, perhaps by an upgrade that has not finished."""
     for owed in progress.unfinished(case.node):
         yield f"it has yet to {owed.rstrip('.')}. Run upgrade."
-    if dig(case.node, "spec.unschedulable"):
+    if progress.stage_of(case.node) in (progress.WAITING, progress.FUNCTIONS):
+        yield "a run that did not finish has left it cordoned. Run site."
+    elif dig(case.node, "spec.unschedulable"):
         yield f"it is cordoned, so no pod lands there. Run `kubectl uncordon {case.name}` when it is fit."
 
 

@@ -13,9 +13,10 @@ from ...module_utils.survey import Survey
 from .. import report as text
 from ..action import Action
 from ..cluster import kubeconfig
-from ..cluster.api import Api
+from ..cluster.api import Api, ApiError
 from ..data import dig
-from ..planning import inventory, selection
+from ..planning import access, inventory, selection
+from ..planning.machines import Machines
 from ..rke.session import Session
 from . import evidence
 from .case import Case, Cluster
@@ -26,7 +27,7 @@ from .rules import FAULT, Finding
 class Visit:
     """For an action that is delegated to rke_host, if there is one."""
 
-    def __init__(self, action: Action, task_vars: dict[str, Any]) -> None:
+    def __init__(self, action: Action, task_vars: dict[str, Any], *, patient: bool = False) -> None:
         self.action, self.task_vars = action, task_vars
         groups = {group: set(task_vars["groups"].get(group, [])) for group in inventory.GROUPS}
         self.members, self.facts = [], {}
@@ -39,12 +40,12 @@ class Visit:
         self.source = str(task_vars["hostvars"][self.members[0].name].get("inventory_file") or "hosts")
         self.api: Api | None = None
         self.cluster: Cluster | None = None
-        self._connect()
+        self._connect(patient=patient)
 
     def _fault(self, check: str, message: str) -> None:
         self.findings.append(Finding.of("cluster", "cluster", FAULT, check, [message]))
 
-    def _connect(self) -> None:
+    def _connect(self, *, patient: bool) -> None:
         named, session = self.settings["gpufleet_kubeconfig"], None
         paths = [kubeconfig.default_path(self.source), *(kubeconfig.fetched_path(one.name) for one in self.members)]
         try:
@@ -54,16 +55,17 @@ class Visit:
                 kubeconfig.save(paths[0], session.kubeconfig())
         except (Refusal, AnsibleConnectionFailure) as failure:
             self._fault("rke_files", f"{str(failure).rstrip('.')}. Check rke_config and rke_host.")
-        failures = []
-        for path in [os.path.abspath(named)] if named else filter(os.path.exists, paths):
-            try:
-                api = Api(path, retries=1)
-                self.cluster, self.api = Cluster.read(api), api
-                break
-            except Refusal as failure:
-                failures.append(str(failure))
-        if failures and not self.api:
-            self._fault("api", f"{failures[0]} Check the control plane and the kubeconfig.")
+        saved = [os.path.abspath(named)] if named else list(filter(os.path.exists, paths))
+        try:
+            found = access.connect(saved, inventory.control_planes(self.task_vars), self.settings, patient=patient)
+            if found:
+                self.cluster, self.api = Cluster.read(found.api), found.api
+                surveys = [member.survey for member in self.members if member.survey]
+                self.cluster.etcd_members = {name for survey in surveys for name in survey.etcd_members}
+        except ApiError as failure:
+            self._fault("api", f"{failure} Check the control plane and the kubeconfig.")
+        except Refusal as failure:
+            self._fault("api", str(failure))
         try:
             if session and self.api:
                 session.require_state(self.api, frozenset())
@@ -72,7 +74,8 @@ class Visit:
 
     def cases(self) -> list[Case]:
         """A host in none of our groups is taken for what its hardware says."""
-        nodes = selection.match(self.members, self.cluster.nodes if self.cluster else [])
+        live = self.cluster.nodes if self.cluster else []
+        nodes, machines = selection.match(self.members, live, self.task_vars["groups"]["all"]), Machines(live)
         found = []
         last = None
         with suppress(ValueError):
@@ -86,6 +89,8 @@ class Visit:
                 gpu = bool(survey.gpus)
                 rdma = bool(beside) or any(hca.link_layer == "infiniband" for hca in survey.compute_hcas)
             node = nodes.get(member.name, {})
+            if live and survey.membership:
+                facts["mistaken_identity"] = machines.mistake(dig(node, "metadata.name", member.node_name), survey)
             found.append(
                 Case(member.name, facts, survey, member.settings, gpu, rdma, member.is_node, node, self.cluster)
             )

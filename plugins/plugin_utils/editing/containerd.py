@@ -59,6 +59,8 @@ class Wanted:
     registry_mirrors: Mapping[str, Sequence[str]] | None = None
     settings: Mapping[str, Any] = field(default_factory=dict)
     registries: Sequence[Registry] = ()
+    # The digests of all passwords that we have put on the host.
+    our_passwords: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
@@ -145,6 +147,7 @@ def _edit_chain(
     if wanted.cni_bin_dir:
         _add_cni_folder(cri, form, wanted.cni_bin_dir)
     files = list(chain)
+    mirrors.remove_former_logins(cri.images, mirrors.Sources({}, checked(wanted.registries)), wanted.our_passwords)
     if wanted.registry_mirrors is not None or wanted.registries:
         sources = mirrors.Sources(wanted.registry_mirrors or {}, checked(wanted.registries))
         mirrors.check_mirrors(sources.mirrors)

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 from urllib.parse import urlsplit
 
+from ...module_utils import logins
 from ...module_utils.errors import Refusal
 from ...module_utils.registries import AUTHORITY_NAME, Registry, authority_path
 from .containerd_hosts import ANY_REGISTRY, PULL_ONLY, HostsFiles, address, set_sources
@@ -58,6 +59,14 @@ def remove_inline_logins(images: Section, sources: Sources, *, keep_current: boo
     """containerd would give a token service these in place of the login in hosts.toml."""
     for server, login in sources.logins.items():
         if not (keep_current and has_inline_login(images, server, login)):
+            _remove_from_configs(images, server, "auth")
+
+
+def remove_former_logins(images: Section, sources: Sources, our_passwords: Sequence[str]) -> None:
+    """Those that we wrote, and whose entry has gone."""
+    for server in list(images.get("registry", "configs", default={})):
+        password = images.get("registry", "configs", server, "auth", "password")
+        if server not in sources.logins and password and logins.digest(str(password)) in our_passwords:
             _remove_from_configs(images, server, "auth")
 
 
@@ -148,8 +157,8 @@ def set_mirrors(hosts: HostsFiles, sources: Sources, *, with_logins: bool) -> No
         if address(registry) in sources.authorities:
             urls.append(f"https://{address(registry)}")
         set_sources(file, urls, sources.authorities)
-    logins = sources.logins if with_logins else {}
-    hosts.set_logins({server: _basic(**login) for server, login in logins.items()})
+    wanted = sources.logins if with_logins else {}
+    hosts.set_logins({server: _basic(**login) for server, login in wanted.items()})
 
 
 def _basic(username: str, password: str) -> str:

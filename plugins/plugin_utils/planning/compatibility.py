@@ -30,7 +30,7 @@ def check(found: Mapping[str, str]) -> tuple[list[str], list[str]]:
 def check_docker(version: str | None, accepted: Sequence[str]) -> list[str]:
     if not version or not accepted or any(versions.matches(version, series) for series in accepted):
         return []
-    return [f'this RKE refuses Docker {version}. Set docker_version: "{accepted[0]}", with docker_source: docker.']
+    return [f'this RKE cannot use Docker {version}. Set docker_version: "{accepted[0]}", with docker_source: docker.']
 
 
 def _words(span: str) -> str:

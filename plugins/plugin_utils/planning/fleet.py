@@ -75,7 +75,9 @@ class Fleet:
 
 def _rank(member: Member) -> tuple[bool, ...]:
     survey = member.survey
-    return not survey, not (survey and survey.built_cluster), not (survey and survey.unfinished_init)
+    if not survey:
+        return True, not member.has_credentials
+    return False, not survey.built_cluster, not survey.unfinished_init
 
 
 def refusal(check: Callable[..., object], *arguments: object) -> list[str]:

@@ -129,6 +129,7 @@ def rke_variables(member: Member, survey: Survey, peers: Peers, review: dict[str
         "docker_version": suiting.docker_version(survey, accepted),
         "rke_user": entry.get("user", "rke"),
         "rke_public_keys": entry.get("public_keys", []),
+        "rke_signs_with_sha1": review["signs_with_sha1"],
         "rke_allow_swap": review["allow_swap"],
     }
 

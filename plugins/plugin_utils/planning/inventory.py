@@ -31,6 +31,8 @@ class Member:
     known_as: str | None = None
     # The address that its Node has.
     known_at: str | None = None
+    # Whether it is a control plane that gave this run its kubeconfig.
+    has_credentials: bool = False
 
     @property
     def node_name(self) -> str:
@@ -114,6 +116,13 @@ def member(task_vars: Mapping[str, Any], name: str, groups: Collection[str] = ()
     survey = survey_of(variables) if surveyed else None
     login = (str(variables.get("ansible_host", name)), str(variables.get("ansible_port") or 22))
     return Member(str(name), frozenset(groups), settings.read(variables), survey, *login)
+
+
+def control_planes(task_vars: Mapping[str, Any]) -> list[Member]:
+    """Also those outside the limit."""
+    return [
+        member(task_vars, name, ["kube_control_plane"]) for name in task_vars["groups"].get("kube_control_plane", [])
+    ]
 
 
 def load(task_vars: Mapping[str, Any], *, adding: bool = False, surveyed: bool = True) -> list[Member]:

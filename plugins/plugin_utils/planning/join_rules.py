@@ -7,6 +7,7 @@ from .fleet import INVENTORY, Findings, Fleet
 
 # Older kubeadm packages are gone from the vendor's repository, and older RKE2 takes no expiring tokens.
 FLOORS = {"kubeadm": "1.24", "rke2": "1.27"}
+CGROUP_V2_KUBELETS = "1.19.."
 
 
 def age(fleet: Fleet) -> Findings:
@@ -15,12 +16,13 @@ def age(fleet: Fleet) -> Findings:
         yield INVENTORY, f"the cluster runs Kubernetes {fleet.cluster.version}. Upgrade it to {floor} or newer first."
 
 
-def other_names(fleet: Fleet) -> Findings:
-    by_address = {node.address: name for name, node in fleet.cluster.nodes.items()} if fleet.cluster else {}
-    for member, _survey in fleet.surveyed:
-        name = by_address.get(member.node_address)
-        if name and name != member.node_name:
-            yield member.name, f"it is already the Node {name}. Give it that name in the inventory, or leave it out."
+def cgroups(fleet: Fleet) -> Findings:
+    if fleet.cluster and not versions.within(fleet.cluster.version, CGROUP_V2_KUBELETS):
+        for member, survey in fleet.surveyed:
+            if survey.cgroup_version == 2:
+                cause = f"it has cgroup v2, on which the kubelet of Kubernetes {fleet.cluster.version} cannot start."
+                fix = "Boot it with systemd.unified_cgroup_hierarchy=0, or upgrade the cluster to 1.19 first."
+                yield member.name, f"{cause} {fix}"
 
 
 def rke2_artifacts(fleet: Fleet) -> Findings:
@@ -33,4 +35,4 @@ def rke2_artifacts(fleet: Fleet) -> Findings:
                     yield member.name, f"rke2_artifacts has no {name}. Put it in {folder} on the controller."
 
 
-ALL = (age, other_names, rke2_artifacts)
+ALL = (age, cgroups, rke2_artifacts)

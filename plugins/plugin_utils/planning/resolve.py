@@ -66,6 +66,8 @@ class Plan:
     accepted_docker: list[str] = field(default_factory=list)
     variables: dict[str, Any] = field(default_factory=dict)
     hosts: dict[str, HostPlan] = field(default_factory=dict)
+    # By host, the Nodes of those that are outside the limit or were not reached.
+    unsurveyed: dict[str, str] = field(default_factory=dict)
     problems: dict[str, list[str]] = field(default_factory=dict)
     cautions: dict[str, list[str]] = field(default_factory=dict)
 
@@ -137,6 +139,9 @@ def _take_over(choice: Choice, plan: Plan, fleet: Fleet) -> None:
     plan.plugin_namespaces = sorted({agent.namespace for agent in (*stack.agents, *choice.rdma)} - {""})
     plan.extends_pools = any(member.rdma for member in fleet.members) and "network_operator" not in choice.addons
     plan.disturb_addons = all(node.drained for node in nodes if node.record and (node.record.gpus or node.record.hcas))
+    plan.unsurveyed = {
+        member.name: member.node_name for member in fleet.members if member.is_node and not member.survey
+    }
     plan.leader = fleet.leader.name
     plan.shared_address = fleet.shared_address
     plan.gpu_addon = choice.gpu_addon

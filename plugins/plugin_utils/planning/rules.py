@@ -8,9 +8,11 @@ from ...module_utils.kubeadm_config import ClusterSettings, Tuning
 from ...module_utils.module import build
 from .. import report
 from ..cluster import addons
+from ..devices import networks
 from ..editing.containerd_mirrors import check_mirrors
 from .fleet import INVENTORY, SHARED_ADDRESSES, Findings, Fleet, refusal
-from .inventory import DNS_NAME
+from .inventory import DNS_NAME, Member
+from .machines import Machines
 from .settings import ROLE_SPECS, SHARED
 
 CLUSTER_WIDE = [
@@ -72,9 +74,17 @@ def variables(fleet: Fleet) -> Findings:
             )
 
 
+def _wants_functions(member: Member) -> bool:
+    given = member.settings[networks.VARIABLE].values()
+    return any(isinstance(network, dict) and "type" in network and networks.is_sriov(network) for network in given)
+
+
 def hardware(fleet: Fleet) -> Findings:
     nodes = fleet.cluster.nodes if fleet.cluster else {}
     for member, survey in fleet.surveyed:
+        if member.rdma and survey.is_locked_down and _wants_functions(member):
+            cause = "its kernel is locked down, and so the SR-IOV operator cannot set up its HCAs."
+            yield member.name, f"{cause} Turn Secure Boot off, or use another type in {networks.VARIABLE}."
         if member.rdma and not survey.compute_hcas and member.node_name not in nodes:
             seen = ", ".join(f"{hca.pci_address} ({hca.role})" for hca in survey.hcas) or "none"
             fix = "Name one in gpufleet_hca_roles, or take the host out of rdma_nodes."
@@ -89,6 +99,8 @@ def belonging(fleet: Fleet) -> Findings:
         node = cluster.nodes.get(member.node_name) if cluster else None
         if member.control_plane and (built_here or survey.unfinished_join) and (ours or (built_here and not cluster)):
             continue
+        if not cluster and not all(one.survey for one in fleet.control_planes):
+            continue  # Nothing tells which cluster is meant, and `_sponsors` says so.
         if (survey.membership or survey.cluster_authority) and not ours:
             fix = "Take it out of the inventory, or remove it from that cluster; it is never reset here."
             yield member.name, f"it belongs to another {survey.membership or fleet.distribution} cluster. {fix}"
@@ -105,8 +117,22 @@ def belonging(fleet: Fleet) -> Findings:
     yield from _sponsors(fleet)
 
 
+def identities(fleet: Fleet) -> Findings:
+    """A host of another cluster is left to `belonging`."""
+    if fleet.cluster:
+        machines = Machines([node.resource for node in fleet.cluster.nodes.values()])
+        for member, survey in fleet.surveyed_nodes:
+            is_foreign = survey.cluster_authority not in ("", fleet.cluster.identity.authority.strip())
+            if not is_foreign and (mistake := machines.mistake(member.node_name, survey)):
+                yield member.name, mistake
+
+
 def _sponsors(fleet: Fleet) -> Findings:
     has_sponsor = bool(fleet.leader.survey and fleet.leader.survey.built_cluster)
+    if fleet.cluster and not (
+        fleet.adding or fleet.cluster.is_ours or fleet.leader.survey or fleet.leader.has_credentials
+    ):
+        yield INVENTORY, "the kubeconfig leads to a cluster that site did not build. Use add_gpu_node for that."
     for member in fleet.control_planes:
         if not fleet.cluster and not member.survey:
             yield member.name, "it was not reached, and there is no kubeconfig yet. Include it in the run."
@@ -127,4 +153,4 @@ def fixed_settings(fleet: Fleet) -> Findings:
 
 
 BUILDING = (buildable,)
-ALL = (groups, variables, hardware, belonging, fixed_settings)
+ALL = (groups, variables, hardware, belonging, identities, fixed_settings)

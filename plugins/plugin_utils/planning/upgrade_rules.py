@@ -5,6 +5,9 @@ from ..data import dig
 from ..upgrading import order
 from .fleet import INVENTORY, Findings, Fleet, refusal
 
+# The minor versions that a kubelet may be behind its API server.
+MAX_SKEW = 3
+
 
 def _kubelets(fleet: Fleet, *, control_planes: bool) -> dict[str, str]:
     nodes = fleet.cluster.nodes.items() if fleet.cluster else []
@@ -46,6 +49,18 @@ def kubernetes(fleet: Fleet) -> Findings:
                 yield name, f"no node may get Kubernetes {wanted} before this control plane. Include it in the run."
 
 
+def kubelet_skew(fleet: Fleet) -> Findings:
+    """The control planes go first, so it is no help that the same run would upgrade the worker later."""
+    wanted = fleet.settings["kubeadm_version"]
+    if not fleet.cluster or not wanted or not control_plane_lags(fleet) or any(kubernetes(fleet)):
+        return
+    for name, version in _kubelets(fleet, control_planes=False).items():
+        if versions.numbers(wanted)[1] - versions.numbers(version)[1] > MAX_SKEW:
+            cause = f"its kubelet {version} would be more than {MAX_SKEW} minor versions behind Kubernetes {wanted}."
+            running = versions.series(fleet.cluster.version)
+            yield name, f'{cause} Upgrade it with kubeadm_version: "{running}" first, or use remove_node.'
+
+
 def operators(fleet: Fleet) -> Findings:
     for addon, lines in catalog.RELEASE_LINES.items():
         wanted = fleet.settings[f"{addon}_version"]
@@ -63,4 +78,4 @@ def batches(fleet: Fleet) -> Findings:
     return ((INVENTORY, problem) for problem in refusal(order.batch_size, fleet.settings["gpufleet_upgrade_batch"], 1))
 
 
-ALL = (kubernetes, operators, batches)
+ALL = (kubernetes, kubelet_skew, operators, batches)

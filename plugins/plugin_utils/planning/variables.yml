@@ -82,15 +82,20 @@ cluster:
     type: raw
     default: 10%
   gpufleet_job_timeout:
-    description: Seconds that C(upgrade) waits for a node's jobs before it puts the node back in service.
+    description: Seconds that C(upgrade) and C(remove_node) wait for a node's jobs before they put it back in service.
     type: int
     default: 3600
   gpufleet_evictable_owners:
-    description: The kinds of owner whose GPU pods C(upgrade) evicts. C(Pod) stands for bare pods.
+    description: The kinds of owner whose pods C(upgrade) and C(remove_node) evict, whatever those run. C(Pod) stands for
+      bare pods.
     type: list
     elements: str
     default:
       - ReplicaSet
+  gpufleet_upgrade_sick:
+    description: Makes C(upgrade) take the nodes that were sick before it too, after all others.
+    type: bool
+    default: false
   gpufleet_report_folder:
     description: Where C(doctor), C(verify) and C(artifacts) write. By default beside the kubeconfig.
     type: path

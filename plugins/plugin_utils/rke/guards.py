@@ -42,7 +42,8 @@ def _others(half: Half, ours: Set[str]) -> dict[str, Any]:
 
 
 def _settings(half: Half) -> dict[str, Any]:
-    return {**half["config"], "nodes": None}
+    """The upgrade strategy only steers rke's own run, and reaches no host."""
+    return {**half["config"], "nodes": None, "upgradeStrategy": None}
 
 
 def _reissued(before: Half, after: Half) -> list[str]:
@@ -61,11 +62,17 @@ def is_stale(state: Mapping[str, Half], saved: Mapping[str, Half], ours: Set[str
     )
 
 
-def unsupported(path: str, typed: Mapping[str, Any], applied: Mapping[str, Any]) -> Iterator[str]:
+def unsupported(path: str, typed: Mapping[str, Any], current: Half) -> Iterator[str]:
+    applied = current["config"]
+    if not current["has_authority_key"]:
+        yield "the cluster has custom certificates, and rke cannot work without them. Add or remove this node with rke."
     if typed.get("rotate_certificates") is not None:
         yield f"{path} has rotate_certificates, so rke would rotate them all instead. Remove that key."
     if dig(applied, "cloudProvider.name"):
         yield f"{path} has a cloud_provider, which must register each Node itself. Add or remove this node with rke."
+    if dig(applied, "services.kubelet.extraArgs.cloud-provider"):
+        cause = f"{path} gives the kubelet a cloud-provider, which must register each Node itself."
+        yield f"{cause} Add or remove this node with rke."
     if applied.get("prefixPath", "/") != "/":
         yield f"{path} has a prefix_path, which is not supported. Add or remove this node with rke."
 
@@ -75,6 +82,12 @@ def review(evidence: Evidence) -> list[str]:
     reissued = _reissued(evidence.state["current"], evidence.wanted)
     if reissued and not problems:
         problems.append(f"rke would reissue {report.listing(reissued)}, and restart what uses them. {APPLY}")
+    # rke upgrades each old node that has a container missing or different, and no state shows that beforehand.
+    if dig(evidence.wanted["config"], "upgradeStrategy.drain"):
+        problems.append(
+            f"{evidence.path} has upgrade_strategy.drain on, so rke may drain old nodes and end their jobs. "
+            "Set it to false for this run; that edit needs no `rke up`."
+        )
     return problems + list(_live_nodes(evidence))
 
 

@@ -9,7 +9,7 @@ from ...module_utils import rke_cluster, versions
 from ...module_utils.errors import Refusal
 from .. import interpreter, report
 from ..action import Action
-from ..cluster import cordons, identity
+from ..cluster import cordons, identity, kubeconfig
 from ..cluster.api import Api
 from ..data import dig
 from ..editing import rke_layout
@@ -57,6 +57,19 @@ class Session:
             )
         return str(self.files["kubeconfig"])
 
+    def connect(self, named_kubeconfig: str | None) -> Api:
+        path = named_kubeconfig or kubeconfig.fetched_path("cluster")
+        if not named_kubeconfig:
+            kubeconfig.save(path, self.kubeconfig())
+        api = Api(path)
+        saved = self.require_state(api)
+        if named_kubeconfig and saved["current"]["authority"] != self.files["halves"]["current"]["authority"]:
+            raise Refusal(
+                f"{path} leads to another cluster than that of {self.files['state_path']}. Nothing was changed. "
+                "Check gpufleet_kubeconfig and rke_config."
+            )
+        return api
+
     def require_state(self, api: Api, ours: Set[str] | None = None) -> dict[str, Any]:
         """Returns the cluster's own copy. Without `ours` the file only has to be there."""
         kind, text = identity.rke_state(api)
@@ -82,7 +95,7 @@ class Session:
     ) -> dict[str, Any]:
         """Refuses if rke would do anything else, or cannot reach a host that is not in `skip`."""
         saved = self.require_state(api, ours)
-        _refuse(list(guards.unsupported(self.path, self.typed, self.applied)))
+        _refuse(list(guards.unsupported(self.path, self.typed, self.files["halves"]["current"])))
         logins = [entries.as_in_state(entry, self.applied) for entry in newcomers]
         reach = {node["address"]: node for node in [*self.applied["nodes"], *logins] if node["address"] not in skip}
         found = self._call(
@@ -101,19 +114,22 @@ class Session:
             found["version"],
             versions.upstream(self.applied["kubernetesVersion"]),
             [runtime.partition("://")[2] for runtime in in_use],
+            unchecked=bool(self.applied.get("ignoreDockerVersion")),
         )
-        return {
-            "public_keys": found["public_keys"],
-            "docker": [] if self.applied.get("ignoreDockerVersion") else accepted,
-        }
+        return {"public_keys": found["public_keys"], "docker": accepted, "signs_with_sha1": found["signs_with_sha1"]}
 
     def secure(self, text: str | None = None) -> list[str]:
         """The snapshot connects to every host in the config, so `text` may stand in for it."""
         return list(self._call("secure", text=text, fingerprint=self.files["fingerprint"])["steps"])
 
-    def update(self, api: Api, text: str, redeploy: Sequence[str]) -> None:
-        with cordons.kept(api):
-            self._call("update", text=text, redeploy=list(redeploy), fingerprint=self.files["fingerprint"])
+    def update(self, api: Api, text: str, redeploy: Sequence[str]) -> str | None:
+        """Returns why it failed. By then the run has made changes, which a refusal would leave uncounted."""
+        try:
+            with cordons.kept(api):
+                self._call("update", text=text, redeploy=list(redeploy), fingerprint=self.files["fingerprint"])
+        except Refusal as failure:
+            return str(failure)
+        return None
 
 
 def _refuse(problems: Sequence[str]) -> None:

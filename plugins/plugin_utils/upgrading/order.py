@@ -1,4 +1,7 @@
-"""Whose turn it is: control planes singly, then a canary of each hardware kind, then batches. Idle nodes go first."""
+"""Whose turn it is: control planes singly, then a canary of each hardware kind, then batches.
+
+Idle nodes go first, and those that were out of service last.
+"""
 
 import re
 from collections.abc import Collection, Sequence
@@ -15,6 +18,8 @@ class Candidate:
     jobs: int = 0
     # Whether an upgrade has it cordoned already.
     closed: bool = False
+    # Whether it was sick or cordoned before the roll. Its failure would say nothing about the upgrade.
+    late: bool = False
 
 
 def batch_size(wanted: object, workers: int) -> int:
@@ -26,10 +31,12 @@ def batch_size(wanted: object, workers: int) -> int:
 
 def choose(candidates: Sequence[Candidate], proven_kinds: Collection[str], size: int) -> list[Candidate]:
     """Those that may be cordoned now."""
-    ranked = sorted(candidates, key=lambda one: (not one.closed, one.jobs))
+    ranked = sorted(candidates, key=lambda one: (one.late, not one.closed, one.jobs))
     control_planes = [one for one in ranked if one.control_plane]
     if control_planes:
-        return control_planes[:1]
+        # A second one is never taken out while the first is.
+        return ([one for one in control_planes if one.closed] or control_planes)[:1]
+    ranked = [one for one in ranked if not one.late] or ranked
     closed = [one for one in ranked if one.closed]
     free = [one for one in ranked if not one.closed]
     taken = {*proven_kinds, *(one.kind for one in closed)}
@@ -51,12 +58,9 @@ def forecast(candidates: Sequence[Candidate], size: int) -> dict[str, str]:
     left, proven, batches, number = list(candidates), set[str](), {}, 0
     while left:
         batch, number = choose(left, proven, size), number + 1
-        batches.update(
-            {
-                one.host: f"{number}" + (" (canary)" if not one.control_plane and one.kind not in proven else "")
-                for one in batch
-            }
-        )
+        for one in batch:
+            is_canary = not one.control_plane and not one.late and one.kind not in proven
+            batches[one.host] = f"{number} (canary)" if is_canary else str(number)
         proven.update(one.kind for one in batch if not one.control_plane)
         left = [one for one in left if one.host not in batches]
     return batches

@@ -1,4 +1,4 @@
-"""How far a Node's upgrade has come. It is written on the Node, so that any controller can carry on."""
+"""Our cordon on a Node, and how far the work under it has come. It is on the Node, so any controller can carry on."""
 
 from dataclasses import asdict, dataclass, replace
 from datetime import UTC, datetime
@@ -7,6 +7,8 @@ from ..cluster import nodes, records
 from ..cluster.api import Api, Object
 
 WAITING, CHANGING, FAILED = "waiting", "changing", "failed"
+# The SR-IOV operator may reboot it, so it is closed until it is proven.
+FUNCTIONS = "functions"
 MAX_REASON = 2000
 
 
@@ -24,14 +26,23 @@ class Progress:
         return cls(**stored) if stored else None
 
 
-def is_half_done(node: Object) -> bool:
+def stage_of(node: Object) -> str | None:
     found = Progress.on(node)
-    return bool(found and found.stage != WAITING)
+    return found.stage if found else None
+
+
+def is_half_done(node: Object) -> bool:
+    return stage_of(node) in (CHANGING, FAILED)
+
+
+def is_cordoned_by_others(node: Object) -> bool:
+    found = Progress.on(node)
+    return found.was_cordoned if found else bool(node["spec"].get("unschedulable"))
 
 
 def unfinished(node: Object) -> list[str]:
     found = Progress.on(node)
-    if not found or found.stage == WAITING:
+    if not found or not is_half_done(node):
         return []
     return [f"finish its upgrade, which {f'failed: {found.reason}' if found.reason else 'was cut short'}"]
 
@@ -49,6 +60,8 @@ def close(api: Api, name: str, stage: str | None = None, reason: str = "") -> No
 
 
 def reopen(api: Api, name: str) -> None:
+    """Someone else's cordon stays."""
+
     def change(node: Object) -> Object:
         found = Progress.on(node)
         spec = {"unschedulable": None} if found and not found.was_cordoned else {}

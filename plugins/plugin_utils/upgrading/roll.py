@@ -10,15 +10,17 @@ from datetime import UTC, datetime
 from typing import Any
 
 from ...module_utils.errors import Refusal
-from ...module_utils.host import Host
+from ...module_utils.host import Host, wait_until
+from ...module_utils.survey import Survey
 from .. import report
-from ..cluster import drain, lease, nodes, pods, records
+from ..cluster import drain, fitness, lease, nodes, pods, records
 from ..cluster.api import Api, Object, holds, scratch_folder
-from . import order, progress
+from . import jobs, order, progress, sickness
 from .jobs import Workloads
 
-# The scheduler may still place a pod just after the cordon.
-SETTLING_SECONDS = 0.5
+# For a node that only looked sick, as one does while its plugin restarts.
+RECOVERY_SECONDS = 60
+SICK_FIX = "Repair it, or upgrade it as it is with -e gpufleet_upgrade_sick=true"
 
 
 @dataclass
@@ -32,6 +34,10 @@ class Journal:
     drained: list[str] = field(default_factory=list)
     # Those that an earlier run left half done.
     resumed: list[str] = field(default_factory=list)
+    # Those that were out of service before the roll, and so go last.
+    late: list[str] = field(default_factory=list)
+    # Those of them whose Node was sick. They go only if that passes.
+    ailing: list[str] = field(default_factory=list)
     proven: list[str] = field(default_factory=list)
     postponed: dict[str, str] = field(default_factory=dict)
     failed: dict[str, str] = field(default_factory=dict)
@@ -57,25 +63,50 @@ class Roll:
     def __init__(self, api: Api, plan: Mapping[str, Any], journal: Journal, say: Callable[[str], None]) -> None:
         self.api, self.plan, self.journal, self.say = api, plan, journal, say
         self.names = {host: plan["hosts"][host]["node_name"] for host in journal.changes}
+        self.evictable: list[str] = plan["variables"]["gpufleet_evictable_owners"]
         self.look()
 
     def look(self) -> None:
         self.nodes = {node["metadata"]["name"]: node for node in self.api.items("/api/v1/nodes")}
-        self.workloads = Workloads.read(self.api, self.plan["variables"]["gpufleet_evictable_owners"])
+        self.workloads = Workloads.read(self.api, self.evictable)
 
     def node(self, host: str) -> Object:
         return self.nodes[self.names[host]]
 
     def candidate(self, host: str) -> order.Candidate:
-        node, jobs = self.node(host), self.workloads.jobs[self.names[host]]
-        kind = (records.Record.on(node) or records.Record()).kind
-        closed = host in self.journal.closed_at or progress.is_half_done(node)
-        return order.Candidate(host, kind, nodes.is_control_plane(node), len(jobs), closed)
+        node = self.node(host)
+        return order.Candidate(
+            host,
+            kind=(records.Record.on(node) or records.Record()).kind,
+            control_plane=nodes.is_control_plane(node),
+            jobs=len(self.workloads.jobs[self.names[host]]),
+            closed=host in self.journal.closed_at or progress.stage_of(node) == progress.CHANGING,
+            late=host in self.journal.late,
+        )
+
+    def triage(self, host: str, survey: Survey) -> None:
+        """Before the roll. A node that no upgrade would mend is left as it is."""
+        node, entry = self.node(host), self.plan["hosts"][host]
+        if progress.stage_of(node) == progress.CHANGING:
+            return
+        faults = fitness.host_faults(
+            node, survey, gpu=entry["gpu"], rdma=entry["rdma"], host_driver=entry["host_driver"]
+        )
+        node_faults = sickness.of_node(node)
+        if faults or node_faults or progress.is_half_done(node) or progress.is_cordoned_by_others(node):
+            self.journal.late.append(host)
+        if self.plan["variables"]["gpufleet_upgrade_sick"] or sickness.may_be_mended(node, survey, entry):
+            return
+        if faults:
+            self.journal.postponed[host] = _was_sick(faults)
+        elif node_faults:
+            self.journal.ailing.append(host)
 
     def postpone(self, host: str, reason: str) -> None:
         """Puts back in service a node that this run has not changed."""
         self.journal.postponed[host] = reason
-        if host not in self.journal.resumed and progress.Progress.on(self.node(host)):
+        is_only_ours = progress.stage_of(self.node(host)) not in (None, progress.FUNCTIONS)
+        if is_only_ours and host not in self.journal.resumed:
             progress.reopen(self.api, self.names[host])
 
     def note_losses(self, alive: Sequence[str]) -> None:
@@ -95,13 +126,15 @@ class Roll:
             chosen = order.choose(list(map(self.candidate, journal.left)), kinds, journal.size)
             fresh = [one for one in chosen if one.host not in journal.closed_at]
             idle = [one.host for one in chosen if not one.jobs]
-            if fresh:
+            ailing = [one.host for one in fresh if one.host in journal.ailing]
+            if ailing:
+                self._await_recovery(ailing)
+            elif fresh:
                 for one in fresh:
                     self._close(one)
-                time.sleep(SETTLING_SECONDS)
+                time.sleep(drain.SETTLING_SECONDS)
             elif idle:
-                with ThreadPoolExecutor(32) as pool:
-                    drained = [host for host, is_empty in zip(idle, pool.map(self._drain, idle)) if is_empty]
+                drained = self._drain_all(idle)
                 if drained:
                     journal.drained += drained
                     return drained
@@ -122,8 +155,22 @@ class Roll:
         )
         return bool(self.journal.failed or behind)
 
+    def _await_recovery(self, hosts: Sequence[str]) -> None:
+        """The time is given once, to all that ail."""
+
+        def faults(host: str) -> list[str]:
+            return sickness.of_node(self.api.get(f"/api/v1/nodes/{self.names[host]}"))
+
+        seconds = min(RECOVERY_SECONDS, self.plan["variables"]["gpufleet_settle_timeout"])
+        self.say(f"Waiting {seconds} s to see whether {report.listing(hosts)} recovers by itself.")
+        wait_until(lambda: not any(map(faults, self.journal.ailing)), seconds, 1)
+        for host in self.journal.ailing:
+            if found := faults(host):
+                self.postpone(host, _was_sick(found))
+        self.journal.ailing = []
+
     def _jobs(self, host: str) -> str:
-        return report.listing(list(map(pods.name, self.workloads.jobs[self.names[host]])))
+        return pods.listing(self.workloads.jobs[self.names[host]])
 
     def _close(self, one: order.Candidate) -> None:
         peers = [
@@ -136,17 +183,26 @@ class Roll:
             progress.close(self.api, self.names[one.host])
             self.journal.closed_at[one.host] = time.time()
 
+    def _drain_all(self, hosts: Sequence[str]) -> list[str]:
+        """Returns those that are empty. A job that tolerates the cordon may have come meanwhile."""
+        with ThreadPoolExecutor(32) as pool:
+            evicted = [host for host, is_done in zip(hosts, pool.map(self._drain, hosts)) if is_done]
+        self.look()
+        empty = [host for host in evicted if not self.workloads.jobs[self.names[host]]]
+        for host in empty:
+            progress.close(self.api, self.names[host], progress.CHANGING)
+        return empty
+
     def _drain(self, host: str) -> bool:
         name = self.names[host]
         seconds = self.plan["variables"]["gpufleet_drain_timeout"]
-        self.say(f"Draining {host}.")
+        self.say(jobs.draining_text(host, self.workloads.others[name]))
         try:
             ready = holds(self.node(host), "Ready")
             drain.evict(self.api, name, self.workloads.others[name], seconds, self.say, await_exit=ready)
         except Refusal as failure:
             self.postpone(host, str(failure).rstrip("."))
             return False
-        progress.close(self.api, name, progress.CHANGING)
         return True
 
     def _time_out(self, waiting: Sequence[str]) -> bool:
@@ -159,5 +215,10 @@ class Roll:
         for host in self.journal.left:
             is_old = any(pod["metadata"]["creationTimestamp"] < stamp for pod in self.workloads.jobs[self.names[host]])
             if is_old or self.journal.closed_at.get(host) == since:
-                self.postpone(host, f"after {limit} s it still runs {self._jobs(host)}")
+                fix = jobs.how_to_evict(self.workloads.jobs[self.names[host]], self.evictable)
+                self.postpone(host, f"after {limit} s it still runs {self._jobs(host)}. {fix}")
         return True
+
+
+def _was_sick(faults: Sequence[str]) -> str:
+    return f"it was sick before the roll: {' '.join(faults)} {SICK_FIX}"

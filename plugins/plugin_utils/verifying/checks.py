@@ -8,9 +8,10 @@ from ..cluster.api import holds
 from ..devices.plugin_config import is_gpu_resource
 from ..diagnosis.case import Case
 from ..diagnosis.reports import Report
+from ..diagnosis.rules import FAULT, Finding
 from . import all_reduce, node_checks
 from .bandwidth import Bandwidth
-from .bench import BANDWIDTH, CUDA, DCGM, DEVICES, DOCTOR, NCCL, Bench, has_whole_gpus, rails, taken
+from .bench import BANDWIDTH, CUDA, DCGM, DEVICES, DOCTOR, LAYERS, NCCL, Bench, has_whole_gpus, rails, taken
 
 
 def run(bench: Bench) -> Report:
@@ -22,6 +23,10 @@ def run(bench: Bench) -> Report:
         for team in _by_gpus(bench, group):
             all_reduce.measure(bench, team)
     bench.report.notes += report.by_cause(bench.left_out)
+    if not bench.report.findings and not any(bench.has_passed(host, layer) for host in bench.cases for layer in LAYERS):
+        advice = "Run it when a node is free and not cordoned." if bench.cases else "Check the groups and --limit."
+        nothing = Finding.of("cluster", "cluster", FAULT, "tested_nothing", [f"no GPU or HCA was tested. {advice}"])
+        bench.report.findings.append(nothing)
     return bench.report
 
 
@@ -35,6 +40,9 @@ def _admit(bench: Bench, case: Case) -> bool:
         NCCL: case.gpu and case.rdma,
     }
     bench.report.add_node(case, {"host": "ok", **{layer: "not checked" for layer in applies if applies[layer]}})
+    if case["mistaken_identity"]:
+        bench.judge(case.host, "host", case["mistaken_identity"])
+        return False
     if case["error"] or not holds(case.node, "Ready"):
         bench.judge(case.host, "host", f"it {'cannot be reached' if case['error'] else 'is no Ready node'}. {DOCTOR}")
         return False

@@ -13,6 +13,11 @@ argument_specs:
         type: list
         elements: str
         default: []
+      rke_signs_with_sha1:
+        description: Lets that account log in with an RSA key by SHA-1, as C(rke) before 1.3.10 does. The playbooks
+          derive it.
+        type: bool
+        default: false
       rke_allow_swap:
         description: False turns swap off. The playbooks derive it from C(fail_swap_on).
         type: bool

@@ -8,7 +8,7 @@ from pathlib import Path
 from ..layout import CACHE
 
 
-def cached(name, inputs, make):
+def cached(name, inputs, make, cache=CACHE):
     """`inputs` holds strings, and paths whose content counts."""
     digest = hashlib.sha256()
     for item in inputs:
@@ -18,7 +18,7 @@ def cached(name, inputs, make):
                     digest.update(file.name.encode() + file.read_bytes())
         else:
             digest.update(item.encode())
-    folder = CACHE / f"{name}-{digest.hexdigest()[:12]}"
+    folder = cache / f"{name}-{digest.hexdigest()[:12]}"
     if not (folder / ".complete").exists():
         print(f"lab: building {name}", file=sys.stderr)
         shutil.rmtree(folder, ignore_errors=True)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import yaml
 
-from ..layout import SOURCE, run, upstream_data, write
+from ..layout import CACHE, SOURCE, run, upstream_data, write
 from .cache import cached
 
 CHARTS = SOURCE / "charts"
@@ -44,7 +44,10 @@ CRDS = [
     ),
     ("network-operator/files", "nv-ipam.nvidia.com", "v1alpha1", "IPPool", "ippools", True),
     (SUBCHART, *SRIOV, "SriovNetworkNodePolicy", "sriovnetworknodepolicies", True),
-    *((SUBCHART, *SRIOV, kind, f"{kind.lower()}s", True) for kind in ("SriovNetwork", "SriovIBNetwork")),
+    *(
+        (SUBCHART, *SRIOV, kind, f"{kind.lower()}s", True)
+        for kind in ("SriovNetwork", "SriovIBNetwork", "SriovNetworkNodeState", "SriovOperatorConfig")
+    ),
     ("crd.projectcalico.org.v1/files", "operator.tigera.io", "v1", "Installation", "installations", False),
 ]
 
@@ -59,7 +62,7 @@ def real_crd(folders, group, plural):
     return None
 
 
-def build(programs, real_charts):
+def build(programs, real_charts, cache=CACHE):
     upstream = upstream_data()
     crds = {
         (line, f"{place}/{plural}.json"): json.dumps(
@@ -91,7 +94,9 @@ def build(programs, real_charts):
             shutil.copy(chart.path, folder / f"{chart.name}-{chart.version}.tgz")
         run(helm, "repo", "index", folder)
 
-    return cached("charts", [Path(__file__), CHARTS, *crds.values(), *(chart.stamp for chart in real_charts)], make)
+    return cached(
+        "charts", [Path(__file__), CHARTS, *crds.values(), *(chart.stamp for chart in real_charts)], make, cache
+    )
 
 
 def open_crd(group, version, kind, plural, schema=None, *, namespaced=False):

@@ -10,6 +10,9 @@ machines:
       echo '{"insecure-registries": ["192.0.2.1:5000"]}' >/etc/docker/daemon.json
       systemctl start docker
       useradd --create-home --gid docker --password '*' docker
+      # As old as the cluster: OpenSSH before 8.8 takes RSA keys by SHA-1.
+      echo PubkeyAcceptedAlgorithms +ssh-rsa >>/etc/ssh/sshd_config
+      systemctl reload ssh
   - {name: rke-old, history: *rke-node}
   - name: rke-admin
     system: centos7

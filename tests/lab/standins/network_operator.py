@@ -14,7 +14,6 @@ PLUGINS = {
 }
 NETWORKS = [f"{MELLANOX}/{kind}networks" for kind in ("ipoib", "macvlan", "hostdevice")]
 NETWORKS += [f"{SRIOV}/{kind}networks" for kind in ("sriov", "sriovib")] * api.SETTINGS["sriov"]
-FUNCTIONS = [f"{SRIOV}/sriovnetworknodepolicies"] * api.SETTINGS["sriov"]
 
 
 def plugin(policy, name, program, image, config, spec):
@@ -44,18 +43,6 @@ def deploy(path, policy, suffix, barred):
     return list(ready)
 
 
-def functions(policy):
-    spec, name = policy["spec"], f"sriov-device-plugin-{policy['metadata']['name']}"
-    entry = {"resourcePrefix": "nvidia.com", "resourceName": spec["resourceName"], "functions": spec["numVfs"]}
-    config = {"resourceList": [{**entry, "selectors": {"pciAddresses": spec["nicSelector"]["rootDevices"]}}]}
-    image = "nvcr.io/nvidia/mellanox/sriov-network-device-plugin:network-operator-v26.7.1"
-    owner = api.get(f"{POLICIES}/nic-cluster-policy")
-    plugin(
-        owner, name, "exclusive_plugin", image, json.dumps(config), {**spec, "tolerations": [{"operator": "Exists"}]}
-    )
-    return name
-
-
 def attach(network):
     owner = {key: network["metadata"][key] for key in ("name", "uid")}
     config = {"cniVersion": "0.3.1", "type": network["kind"], "ipam": json.loads(network["spec"]["ipam"])}
@@ -78,9 +65,8 @@ def reconcile():
     wanted = deploy(POLICIES, cluster, "", set())
     for policy in api.items(NODE_POLICIES):
         wanted += deploy(NODE_POLICIES, policy, f"-{policy['metadata']['name']}", cluster["spec"].keys() & PLUGINS)
-    wanted += [functions(policy) for path in FUNCTIONS for policy in api.items(path)]
     for name in {one["metadata"]["name"] for one in api.items(DAEMON_SETS)} - set(wanted):
-        if "node-feature" not in name:
+        if "node-feature" not in name and not name.startswith("sriov-"):
             api.delete(f"{DAEMON_SETS}/{name}")
     if "nvIpam" in cluster["spec"]:
         crd = json.loads(api.get(f"/api/v1/namespaces/{api.NAMESPACE}/configmaps/nv-ipam")["data"]["crd"])
@@ -92,4 +78,4 @@ def reconcile():
             api.delete(path)
 
 
-api.control(reconcile, POLICIES, NODE_POLICIES, DAEMON_SETS, *NETWORKS, *FUNCTIONS)
+api.control(reconcile, POLICIES, NODE_POLICIES, DAEMON_SETS, *NETWORKS)

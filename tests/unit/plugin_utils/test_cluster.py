@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from plugins.module_utils.errors import Refusal
 from plugins.plugin_utils.cluster import addons, helm_program, helm_values, kubeconfig, nodes, proof_pod, records
 from plugins.plugin_utils.cluster.records import Record
-from plugins.plugin_utils.data import dig, hide_secrets, leaves
+from plugins.plugin_utils.data import dig, leaves
 from plugins.plugin_utils.planning.settings import Settings
 
 NETWORK_OPERATORS = ["network-operator-v26.4.1", "network-operator-v26.7.0-rc.2"]
@@ -116,18 +116,6 @@ def test_taints_converge_spare_those_of_others_and_evict_only_when_allowed(first
 def test_the_proof_pod_must_see_one_gpu_and_every_rail(output, complaint):
     found = proof_pod.shortfall(output, gpus=1, verbs_devices=["uverbs1"])
     assert complaint in found if complaint else found is None
-
-
-def test_secrets_stay_out_of_value_diffs():
-    values = {
-        "registry": {"password": "s3"},
-        "env": [{"name": "API_TOKEN", "value": "s3"}, {"name": "A", "value": "shown"}],
-    }
-    shown = json.dumps(
-        hide_secrets({**values, "extra": {"kind": "Secret", "data": {"k": "s3"}}, "url": "http://u:s3@h"})
-    )
-    assert "s3" not in shown
-    assert "shown" in shown
 
 
 def test_a_refreshed_kubeconfig_keeps_the_users_context():

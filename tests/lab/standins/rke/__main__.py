@@ -47,7 +47,10 @@ def initiate():
         state = {}
         if not STATE.exists() and KUBECONFIG.exists():
             fatal("Failed to fetch cluster certs from nodes, aborting upgrade")
-    bundle = rke_state.certificates(state.get("desiredState", {}).get("certificatesBundle", {}), CONFIG)
+    bundle = state.get("desiredState", {}).get("certificatesBundle", {})
+    if bundle and not bundle["kube-ca"].get("keyPEM"):
+        fatal("CA Certificate or Key is empty")
+    bundle = rke_state.certificates(bundle, CONFIG)
     state = {
         "desiredState": {"rkeConfig": CONFIG, "certificatesBundle": bundle},
         "currentState": state.get("currentState", {}),
@@ -59,8 +62,10 @@ def initiate():
 def work_on_old(api, host, applied):
     if not api.node(host.name):
         fatal(f'[ \\"{host.name}\\" not found]')
-    if CONFIG["services"]["kubelet"] != applied["services"]["kubelet"]:
+    if CONFIG["services"]["kubelet"] != applied["services"]["kubelet"] or host.lacks_a_container():
         api.cordon(host.name, True)
+        if CONFIG.get("upgradeStrategy", {}).get("drain"):
+            api.drain(host.name)
     api.cordon(host.name, False)
 
 

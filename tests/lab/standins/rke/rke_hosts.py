@@ -15,6 +15,7 @@ import rke_state
 
 SSL = "/etc/kubernetes/ssl"
 KUBECONFIG = f"--kubeconfig={SSL}/kubecfg-kube-node.yaml"
+WORKER_CONTAINERS = ("service-sidekick", "kubelet", "kube-proxy")
 # Each program is the host's own, since the images are only a shell.
 IN_HOST = "--privileged --net=host --pid=host 192.0.2.1:5000/e2e-test-images/busybox:1.36.1-1 nsenter -t1 -m -u"
 
@@ -27,6 +28,8 @@ class Host:
         login = ["-i", os.path.expanduser(self.node["sshKeyPath"]), "-p", self.node["port"], "-l", self.node["user"]]
         options = ["BatchMode=yes", "StrictHostKeyChecking=no", "UserKnownHostsFile=/dev/null", "ConnectTimeout=3"]
         options += ["IdentitiesOnly=yes", "KexAlgorithms=curve25519-sha256"]
+        # Its SSH library signs with an RSA key only by SHA-1.
+        options.append("PubkeyAcceptedAlgorithms=ssh-rsa,ssh-ed25519")
         command = ["ssh", "-F/dev/null", *(f"-o{option}" for option in options), *login, self.address, *arguments]
         return subprocess.run(command, input=text, capture_output=True, text=True, check=False)
 
@@ -39,7 +42,13 @@ class Host:
     @cached_property
     def docker_version(self):
         forwards = "SSH-" in self._ssh("-W", "127.0.0.1:22").stdout
-        return forwards and self._ssh("docker version --format '{{.Server.Version}}'").stdout.strip()
+        return (
+            forwards
+            and self._ssh("DOCKER_API_VERSION=1.24 docker version --format '{{.Server.Version}}'").stdout.strip()
+        )
+
+    def lacks_a_container(self):
+        return not set(WORKER_CONTAINERS) <= set(self.docker("ps --all --format '{{.Names}}'").split())
 
     def has(self, path):
         return self._ssh(f"test -e {path}").returncode == 0
@@ -86,6 +95,8 @@ class Host:
         bridge = {"cniVersion": "0.3.1", "name": "lab", "type": "bridge", "isDefaultGateway": True}
         network = json.dumps({**bridge, "ipam": {"type": "host-local", "subnet": subnet}})
         self.as_root(f"mkdir -p /etc/cni/net.d; echo '{network}' >/etc/cni/net.d/10-bridge.conf")
+        # It is never started, so `docker container prune` removes it.
+        self.docker(f"inspect service-sidekick >/dev/null 2>&1 || docker create --name=service-sidekick {IN_HOST}")
         extra = " ".join(
             f"--{name}={value}" for name, value in config["services"]["kubelet"].get("extraArgs", {}).items()
         )
@@ -105,7 +116,7 @@ class Host:
     def clean(self):
         """The pods' containers run on."""
         if self.docker_version:
-            self._ssh("docker rm -f kubelet kube-proxy")
+            self._ssh("docker rm -f " + " ".join(WORKER_CONTAINERS))
             self.as_root("rm -rf /etc/kubernetes/* /etc/cni/* /opt/cni/*")
 
 
@@ -145,6 +156,11 @@ class Api:
 
     def cordon(self, name, closed):
         self.call("PATCH", f"nodes/{name}", {"spec": {"unschedulable": closed}})
+
+    def drain(self, name):
+        for pod in self.call("GET", f"pods?fieldSelector=spec.nodeName={name}")["items"]:
+            if all(owner["kind"] != "DaemonSet" for owner in pod["metadata"].get("ownerReferences", [])):
+                self.call("DELETE", "namespaces/{namespace}/pods/{name}".format(**pod["metadata"]))
 
     def save(self, state):
         copy = {"metadata": {"name": "full-cluster-state"}, "data": {"full-cluster-state": json.dumps(state)}}

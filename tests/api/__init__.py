@@ -1,0 +1,1 @@
+"""Tests on a real API server, etcd, scheduler and controller manager. They play the hosts and the pods."""
