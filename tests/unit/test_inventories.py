@@ -51,7 +51,7 @@ def plan(path, hardware):
     found = list(members(path, hardware))
     if found[0].settings["gpufleet_distribution"] != "rke":
         return resolve.resolve(Fleet(found, None), 50)
-    review = {"hosts": {}, "docker": ["19.03"], "allow_swap": True, "problems": {}}
+    review = {"hosts": {}, "docker": ["19.03"], "allow_swap": True, "signs_with_sha1": True, "problems": {}}
     return resolve.resolve(Fleet(found, ClusterState("1.17.5", Identity("rke")), adding=True), 50, review)
 
 

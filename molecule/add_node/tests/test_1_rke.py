@@ -82,7 +82,12 @@ def test_check_mode_shows_the_lines_and_changes_nothing(cluster):
     run = add("--check", "--diff").succeeded()
     address = lab.host("centos-1").address
     assert f"\n+  - address: {address}\n+    user: docker\n+    role: [worker]\n" in run.output
-    for expected in ("install docker-ce 3:20.10.24", r"\+ AllowTcpForwarding yes", "release nvidia-device-plugin"):
+    for expected in (
+        "install docker-ce 3:20.10.24",
+        r"\+ AllowTcpForwarding yes",
+        r"\+ PubkeyAcceptedAlgorithms \+ssh-rsa",
+        "release nvidia-device-plugin",
+    ):
         assert run.says(expected), expected
     assert ([lab.files_of(name) for name in ("centos-1", "debian-1")], STATE_FILE.read_text()) == before
     assert (RKE_CONFIG.read_text(), updates(), node("centos-1")) == (cluster["config"], 0, None)
@@ -107,6 +112,13 @@ def test_whatever_else_rke_would_do_is_refused_together():
         f"{old.address}: rke cannot reach its Docker .*Permission denied",
     )
     assert (run.changes, updates()) == (0, 0)
+
+
+def test_rke_is_never_run_where_it_would_drain_an_old_worker():
+    lab.host("rke-old").shell("docker container prune --force")
+    with edited(RKE_CONFIG, lambda text: f"{text}upgrade_strategy: {{drain: true}}\n"):
+        add().failed_with("has upgrade_strategy.drain on")
+    assert (lab.get("pod", "old-job")["status"]["phase"], updates()) == ("Running", 0)
 
 
 def test_a_missing_state_is_refused_and_the_advice_recovers_it():
@@ -145,7 +157,7 @@ def test_a_failed_rke_leaves_the_cordons_as_they_were():
     new.shell("touch /etc/lab/rke-dies")
     run = add()
     new.shell("rm /etc/lab/rke-dies")
-    run.failed_with("`rke up --update-only` failed: .*terminated")
+    assert run.failed_with("`rke up --update-only` failed: .*terminated").changes > 0
     assert (node("rke-old")["spec"]["unschedulable"], taints("rke-old")) == (True, [])
 
 
@@ -184,7 +196,9 @@ def test_centos_got_a_private_python_and_held_packages_and_keeps_its_own_files()
     assert "3:docker-ce-20.10.24-3.el7.*" in host.shell("cat /etc/yum/pluginconf.d/versionlock.list").split()
     assert "mirrorlist=http://mirrorlist.centos.org" in host.shell("cat /etc/yum.repos.d/CentOS-Base.repo")
     assert host.shell("docker info --format '{{.DefaultRuntime}}'; id -Gn docker") == "nvidia\ndocker\n"
-    assert "allowtcpforwarding no" in host.shell("sshd -T -C user=ops,host=a,addr=127.0.0.1")
+    for_others = host.shell("sshd -T -C user=ops,host=a,addr=127.0.0.1")
+    assert "allowtcpforwarding no" in for_others
+    assert not re.search(r"pubkeyacceptedalgorithms .*,ssh-rsa\b", for_others)
 
 
 def test_a_pod_gets_the_gpu_only_if_it_asks():
@@ -213,6 +227,13 @@ def test_a_disruption_budget_stops_a_removal():
     assert "unschedulable" not in node("debian-1")["spec"]
     assert address in RKE_CONFIG.read_text()
     lab.kubectl("delete", "poddisruptionbudget", "web")
+
+
+def test_a_job_stops_a_removal():
+    lab.start_pod("week-long", lab.host("debian-1").address, "sleep 9999", image=CUDA_10)
+    remove("debian-1", gpufleet_job_timeout=1).failed_with("debian-1: after 1 s it still runs default/week-long")
+    assert "unschedulable" not in node("debian-1")["spec"]
+    lab.kubectl("delete", "pod", "week-long")
 
 
 def test_a_live_and_a_dead_host_are_removed_from_another_machine(cluster):

@@ -79,6 +79,14 @@ def test_a_vanished_gpu_stays_red_and_takes_no_pool_with_it():
     assert lab.play().succeeded().changes == 0
 
 
+def test_swapped_addresses_are_refused_before_any_change():
+    hosts = {"gpu-1": {"ansible_host": lab.host("gpu-2").address}, "gpu-2": {"ansible_host": lab.host("gpu-1").address}}
+    swapped = {"inventory": {"all": {"hosts": hosts}}, "variables": {"gpufleet_remove": "gpu-1"}}
+    for playbook, said in {"upgrade": "machine of the Node gpu-2", "remove_node": "address of the Node gpu-2"}.items():
+        run = lab.play("--limit=gpu-1", playbook=f"gpufleet.cluster.{playbook}", **swapped)
+        assert run.failed_with(f"gpu-1: .*{said}").changes == 0
+
+
 def test_a_stopped_fabric_manager_is_started():
     lab.host("gpu-1").shell("systemctl stop nvidia-fabricmanager")
     assert lab.play().succeeded().says(r"gpu-1 yes [^:]*: 100 \(8 HCAs\) passed")
@@ -98,6 +106,6 @@ def test_a_full_node_is_reported_as_not_run_and_a_cordoned_one_is_proven():
     assert lab.play().succeeded().says("not run: all its GPUs are in use")
     lab.kubectl("delete", "pod", "week-long")
     lab.kubectl("cordon", "gpu-1")
-    assert lab.play().succeeded().says(r"gpu-1 yes [^:]*: 100 \(8 HCAs\) passed")
+    assert lab.play().succeeded().says(r"gpu-1 yes, cordoned [^:]*: 100 \(8 HCAs\) passed")
     assert lab.get("node", "gpu-1")["spec"]["unschedulable"]
     lab.kubectl("uncordon", "gpu-1")

@@ -74,5 +74,8 @@ def test_a_node_is_removed_and_added_again_at_a_cost_that_the_clusters_size_does
     assert "gpu-5" not in offers()
     run = lab.play("-vvv", playbook="add-gpu-node.yml", inventory=spare).succeeded()
     assert run.says(r"gpu-5 yes \S+ \S+ 8/8 [^)]*\) passed")
-    assert set(re.findall(r"(?m)^<(\S+)> SSH: EXEC", run.output)) == {lab.host("gpu-5").address}
+    assert set(re.findall(r"(?m)^<(\S+)> SSH: EXEC", run.output)) == {
+        lab.host(name).address for name in ("gpu-5", "cp-1")
+    }
+    assert run.module_calls(lab.host("cp-1")) == 0
     assert "unschedulable" not in lab.get("node", "gpu-5")["spec"]

@@ -6,6 +6,7 @@ import json
 import yaml
 
 from tests.lab import driver as lab
+from tests.lab import others
 from tests.lab.layout import KUBECONFIG
 
 ADDRESS = "192.0.2.200"
@@ -224,18 +225,23 @@ def test_upgrade_applies_them_and_what_has_no_line_any_more_is_gone():
     lab.until(lambda: tuple(map(offers, WORKERS)) == expected)
     assert "gpufleet" not in lab.kubectl("get", "configmaps", "--namespace=gpu-operator")
     assert lab.kubectl("get", "network-attachment-definitions,ippools,sriovnetworknodepolicies", "-A") == ""
+    assert lab.kubectl("get", "sriovoperatorconfigs,sriovnetworknodestates", "-A") == ""
     assert "secondaryNetwork" not in lab.get("nicclusterpolicy", "nic-cluster-policy")["spec"]
 
 
 def test_the_api_and_site_survive_the_loss_of_the_first_control_plane():
     lab.power_off("cp-1")
     lab.until(api_answers)
+    lab.until(lambda: "NotReady" in lab.kubectl("get", "node", "cp-1"))
     workers["t4-1"]["gpufleet_time_slicing"] = 3
-    play("--timeout=2").failed_with(r"cp-1\]: UNREACHABLE", r"t4-1 yes \S+ \S+ gpu: 3 - passed")
+    play("--timeout=2").failed_with(
+        r"cp-1\]: UNREACHABLE", r"t4-1 yes \S+ \S+ gpu: 3 - passed", "the control plane cp-1 is not Ready"
+    )
 
 
 def test_control_planes_are_removed_only_while_etcd_keeps_its_quorum():
-    lab.until(lambda: "NotReady" in lab.kubectl("get", "node", "cp-1"))
+    KUBECONFIG.rename(KUBECONFIG.with_name("moved"))
+    others.use(KUBECONFIG.with_name("moved"))
     play(playbook="remove_node", gpufleet_remove="cp-2").failed_with(
         "etcd would lose its quorum: .* cp-1 is not healthy"
     )
@@ -249,6 +255,8 @@ def test_control_planes_are_removed_only_while_etcd_keeps_its_quorum():
 def test_reset_needs_the_name_and_afterwards_site_works_again():
     inventory["kube_control_plane"]["hosts"] = {"cp-2": None, "cp-3": None}
     play(playbook="reset", gpufleet_confirm="other").failed_with("-e gpufleet_confirm=gpufleet")
+    KUBECONFIG.with_name("moved").rename(KUBECONFIG)
+    others.use(KUBECONFIG)
     play(playbook="reset", gpufleet_confirm="gpufleet").succeeded()
     assert not KUBECONFIG.exists()
     assert lab.host("h100-1").shell("ctr --namespace k8s.io containers list --quiet") == ""

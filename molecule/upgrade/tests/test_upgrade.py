@@ -6,7 +6,7 @@ import json
 import yaml
 
 from tests.lab import driver as lab
-from tests.lab import workloads
+from tests.lab import others, workloads
 from tests.lab.layout import KUBECONFIG
 
 OLD = {
@@ -73,6 +73,9 @@ def test_what_cannot_work_is_refused_before_the_first_drain():
 
 
 def test_check_mode_prints_the_plan():
+    # From here on it is a controller that has never run before.
+    KUBECONFIG.rename(KUBECONFIG.with_name("moved"))
+    others.use(KUBECONFIG.with_name("moved"))
     workloads.start_job("week-long", "gpu-1")
     start_training()
     result = upgrade("--check").succeeded()

@@ -53,6 +53,10 @@ class Machine:
         survey.boot_id, survey.cgroup_version = str(uuid.uuid4()), 2
         return cls(name, address, survey, evidence)
 
+    def with_runtime(self):
+        self.install({"containerd": "2.3.4"})
+        return self
+
     def facts(self):
         return asdict(self.survey)
 

@@ -3,6 +3,10 @@
 import base64
 import copy
 import json
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 
 import yaml
 from ansible.errors import AnsibleConnectionFailure
@@ -13,9 +17,11 @@ from plugins.plugin_utils.planning import settings
 
 from . import workloads
 from .client import until
+from .kubelets import CRASHING
 from .machines import Machine
 
 SYSTEM = "/api/v1/namespaces/kube-system"
+ENDPOINT = "control-plane.gpufleet.internal:6443"
 COMPONENTS = ("etcd", "kube-apiserver", "kube-controller-manager", "kube-scheduler")
 CHARTS = ("flannel", "calico", "cilium", "gpu_operator", "network_operator", "device_plugin")
 GROUPS = {
@@ -75,6 +81,38 @@ class Site:
         self.machines[name].offers = {f"nvidia.com/{resource}": count for resource, count in offers.items()}
         self.kubelets.round()
 
+    def crash(self, pod_path):
+        self.client.patch(pod_path, metadata={"labels": {CRASHING: "true"}})
+        self.kubelets.round()
+
+    @contextmanager
+    def meanwhile(self, do, after=0):
+        """Does something beside a run."""
+        with ThreadPoolExecutor(1) as pool:
+            done = pool.submit(lambda: time.sleep(after) or do())
+            yield
+        done.result()
+
+    @contextmanager
+    def watching(self, look):
+        """Yields a list of what `look` returns, again and again."""
+        seen, ended = [], threading.Event()
+
+        def watch():
+            while not ended.wait(0.1):
+                seen.append(look())
+
+        with self.meanwhile(watch):
+            try:
+                yield seen
+            finally:
+                ended.set()
+
+    def drivers(self):
+        """By machine, for those that have one."""
+        found = {name: machine.survey.versions.get("nvidia_driver") for name, machine in self.machines.items()}
+        return {name: version for name, version in found.items() if version}
+
     def saved(self):
         with self.kubelets.lock:
             return copy.deepcopy((self.groups, self.hosts, self.machines)), self.control_plane.contents()
@@ -102,11 +140,12 @@ class Site:
             self.client.create(f"{SYSTEM}/pods", f"{component}-{node_name}", metadata, spec=spec)
         machine.admin_conf = self.control_plane.kubeconfig.read_text()
         if variables:
-            fixed = build(ClusterSettings, settings.read(variables).of_role("kubeadm"))
+            given = settings.read({"kubeadm_control_plane_endpoint": ENDPOINT, **variables})
+            fixed = build(ClusterSettings, given.of_role("kubeadm"))
             machine.survey.built_cluster = {"format": 1, "settings": fixed.digests()}
 
     def init(self, machine, node_name, variables=None):
-        endpoint = "control-plane.gpufleet.internal:6443" if variables else f"{machine.address}:6443"
+        endpoint = ENDPOINT if variables else f"{machine.address}:6443"
         cluster = {"server": f"https://{endpoint}"}
         cluster["certificate-authority-data"] = base64.b64encode(self.control_plane.authority.encode()).decode()
         info = {"kubeconfig": yaml.safe_dump({"clusters": [{"cluster": cluster}]})}

@@ -55,7 +55,7 @@ def test_yum_downgrades_in_its_own_way_and_with_the_hosts_own_release_in_reach(t
     files = {**CENTOS, "etc/yum.repos.d/a.repo": DEAD, "etc/centos-release": "CentOS Linux release 7.6.1810 (Core)"}
     host = FakeHost(tmp_path, files, {"rpm --query --all": "docker-ce 3:26.1.4-1.el7 x86_64\n"})
     yum.Yum(host, "https://vault/").install(Transaction("docker", {"docker-ce": "3:19.03.15-3.el7", "dkms": None}))
-    script = host.peek("/run/gpufleet/install-docker.sh")
+    script = host.peek(*host.glob("/run/gpufleet/install-docker-*.sh"))
     assert "downgrade docker-ce-19.03.15-3.el7\n" in script
     assert script.endswith("install dkms")
     assert "baseurl=https://vault/7.6.1810/updates/" in host.peek("/run/gpufleet/yum/vault.repo")
@@ -111,12 +111,12 @@ def test_rke2_is_installed_only_with_its_checksum_and_at_the_servers_version(tmp
 def test_only_the_named_worker_of_this_cluster_is_cleaned(tmp_path, files, cause):
     host = FakeHost(tmp_path, files, {"ip": "2: eth0    inet 192.0.2.5/24 scope global eth0"})
     with pytest.raises(Refusal, match=cause):
-        departure.plan(host, "rke", "ours", [] if files else ["192.0.2.5"], False)
+        departure.plan(host, departure.Leaver("rke", "ours", [] if files else ["192.0.2.5"]))
 
 
 def test_a_volume_that_stays_mounted_is_never_emptied(tmp_path):
     files = {"var/lib/kubelet/pods/a/v/data": "", "proc/mounts": "nfs:/x /var/lib/kubelet/pods/a/v nfs rw 0 0\n"}
     host = FakeHost(tmp_path, files)
     with pytest.raises(Refusal, match="cannot be unmounted"):
-        departure.plan(host, "rke", "ours", [], False).steps[0].apply()
+        departure.plan(host, departure.Leaver("rke", "ours")).steps[0].apply()
     assert not any(command.startswith("find") for command in host.commands)

@@ -28,7 +28,7 @@ from plugins.plugin_utils.planning.settings import Settings
 from tests.lab.layout import run
 from tests.unit.support import surveyed, with_hardware
 
-RKE = {"hosts": {}, "docker": ["19.03", "18.09"], "allow_swap": True, "problems": {}}
+RKE = {"hosts": {}, "docker": ["19.03", "18.09"], "allow_swap": True, "signs_with_sha1": True, "problems": {}}
 SOCKETS = [{"hostPath": {"path": "/var/lib/kubelet/device-plugins"}}]
 
 
@@ -137,7 +137,10 @@ def test_only_an_addon_that_this_playbook_installed_is_kept_up(plan):
         ),
         ({"kind": "rke2", "policy": {"driver": {"enabled": False}}}, "CONTAINERD_SOCKET=/run/k3s/"),
         ({"agents": [plugin(nodeSelector={"a": "1"}), plugin(nodeSelector={"a": "2"})]}, "do not decide"),
-        ({"live": [node("old", addresses=[{"type": "InternalIP", "address": "192.0.2.9"}])]}, "already the Node old"),
+        (
+            {"live": [node("old", addresses=[{"type": "InternalIP", "address": "192.0.2.9"}])]},
+            "the address of the Node old",
+        ),
     ],
 )
 def test_a_mistake_is_one_line_with_its_fix(plan, options, problem):

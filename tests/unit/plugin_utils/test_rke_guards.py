@@ -110,8 +110,9 @@ def test_a_state_that_is_not_the_clusters_own_is_stale(evidence, change):
 
 
 def test_rotation_is_refused_even_if_its_key_is_empty():
-    assert "rotate_certificates" in next(guards.unsupported("f", {"rotate_certificates": {}}, {}))
-    assert list(guards.unsupported("f", {"rotate_certificates": None}, {"prefixPath": "/", "cloudProvider": {}})) == []
+    plain = {"has_authority_key": True, "config": {"prefixPath": "/", "cloudProvider": {}}}
+    assert "rotate_certificates" in next(guards.unsupported("f", {"rotate_certificates": {}}, plain))
+    assert list(guards.unsupported("f", {"rotate_certificates": None}, plain)) == []
 
 
 @pytest.mark.parametrize("text", [None, "", "{", "[]", '{"desiredState": {}, "currentState": {}}'])

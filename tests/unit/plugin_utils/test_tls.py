@@ -48,7 +48,7 @@ def version(folder, url, authority, **cluster):
         "current-context": "x",
     }
     (folder / "kubeconfig").write_text(yaml.safe_dump(config))
-    return Api(str(folder / "kubeconfig"), retries=0).get("/version")
+    return Api(str(folder / "kubeconfig"), patience=0).get("/version")
 
 
 def test_its_cluster_is_reached(tmp_path, url):

@@ -1,4 +1,4 @@
-"""The order of a roll, the jobs that it waits for, and the changes that it refuses."""
+"""The order of a roll, and the changes that it refuses."""
 
 import json
 from collections import Counter
@@ -16,7 +16,6 @@ from plugins.plugin_utils.planning import settings, upgrade_rules
 from plugins.plugin_utils.planning.fleet import Fleet
 from plugins.plugin_utils.planning.inventory import Member
 from plugins.plugin_utils.upgrading import gates, order, progress
-from plugins.plugin_utils.upgrading.jobs import Workloads
 from plugins.plugin_utils.upgrading.order import Candidate
 from tests.lab.layout import run
 from tests.unit.support import FakeHost
@@ -40,6 +39,16 @@ def test_control_planes_go_singly_and_first_and_no_kind_goes_before_its_canary(f
         assert all(number[one.host] > number[canary.host] and one.jobs >= canary.jobs for one in others)
 
 
+def test_a_node_that_was_out_of_service_is_no_canary_and_goes_after_the_busy_ones():
+    fleet = [Candidate("sick", "a", late=True), Candidate("busy", "a", jobs=1), Candidate("alone", "b", late=True)]
+    assert order.forecast(fleet, 5) == {"busy": "1 (canary)", "alone": "2", "sick": "3"}
+
+
+def test_a_control_plane_that_is_closed_already_is_finished_before_another_is_closed():
+    fleet = [Candidate("open", "a", control_plane=True), Candidate("closed", "a", True, closed=True, late=True)]
+    assert [one.host for one in order.choose(fleet, set(), 5)] == ["closed"]
+
+
 def test_a_busy_node_is_not_cordoned_while_an_idle_one_can_go():
     fleet = [Candidate("busy", "a", jobs=1), Candidate("idle", "b")]
     assert [one.host for one in order.choose(fleet, {"b"}, 2)] == ["idle"]
@@ -54,26 +63,6 @@ def test_a_batch_is_a_count_or_a_share(wanted, size):
 def test_any_other_batch_is_refused(wanted):
     with pytest.raises(Refusal, match="Write a count"):
         order.batch_size(wanted, 10)
-
-
-def pod(name, owner=None, uid="", gpus=0):
-    owners = [{"kind": owner, "uid": uid or name}] if owner else []
-    containers = [{"resources": {"limits": {"nvidia.com/gpu": str(gpus)}}}]
-    return {"metadata": {"name": name, "ownerReferences": owners}, "spec": {"nodeName": "n", "containers": containers}}
-
-
-def test_only_the_gpu_pods_of_replica_sets_are_evicted_and_launchers_are_waited_for():
-    evicted = [pod("serving", "ReplicaSet", gpus=1), pod("cpu-job", "Job"), pod("database", "StatefulSet")]
-    awaited = [pod(kind, kind, gpus=1) for kind in ("Job", "PyTorchJob", "StatefulSet")] + [
-        pod("bare"),
-        pod("ray-worker", "RayCluster", "ray", gpus=1),
-        pod("ray-head", "RayCluster", "ray"),
-        pod("mpi-worker", "MPIJob", "mpi", gpus=1),
-        pod("mpi-launcher", "Job", "launcher"),
-    ]
-    launcher = {"metadata": {"uid": "launcher", "ownerReferences": [{"uid": "mpi"}]}}
-    found = Workloads([*evicted, *awaited, pod("agent", "DaemonSet", gpus=1)], [launcher], ["ReplicaSet"])
-    assert (found.others["n"], found.jobs["n"]) == (evicted, awaited)
 
 
 @pytest.mark.parametrize(
