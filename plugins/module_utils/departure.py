@@ -68,12 +68,11 @@ def _require_leaving(host: Host, leaver: Leaver) -> None:
 def plan(host: Host, leaver: Leaver) -> Plan:
     _require_leaving(host, leaver)
     steps = _plan_leaving(host, leaver.distribution) + credentials.plan_removal(host, leaver.containerd_config)
-    snapshots = len(host.glob(f"{etcd.SNAPSHOTS}/*"))
     kept = (
-        f"This host keeps {snapshots} etcd snapshots in {etcd.SNAPSHOTS}. They hold the cluster's Secrets; "
+        f"This host keeps its etcd snapshots in {etcd.SNAPSHOTS}. They hold the cluster's Secrets; "
         "delete them when you no longer need them."
     )
-    return Plan(steps, cautions=[kept] if snapshots else [])
+    return Plan(steps, cautions=[kept] if host.glob(f"{etcd.SNAPSHOTS}/*") else [])
 
 
 def _plan_leaving(host: Host, distribution: str) -> list[Step]:

@@ -35,4 +35,6 @@ def _unit_text(value: str) -> str:
 
 
 def _file_text(value: str) -> str:
-    return value.strip().translate({ord(letter): f"\\{letter}" for letter in '\\"`$'})
+    """A line break in a URL is written as such, so that each setting is one line."""
+    escapes = {ord(letter): f"\\{letter}" for letter in '\\"`$'}
+    return value.strip().translate({**escapes, ord("\n"): "%0A", ord("\r"): "%0D"})

@@ -53,10 +53,10 @@ def test_their_own_nodes_are_left_alone(theirs):
 
 
 def test_in_our_own_cluster_a_node_joins_the_pools_and_no_other_host_is_asked(site):
-    site.add("gpu-3", "a100-roce", ["gpu_nodes", "rdma_nodes"])
+    site.add("gpu-3", "h100-ib", ["gpu_nodes", "rdma_nodes"])
     site.machines["gpu-1"].answers_ssh = False
     run = play.add_gpu_node(site).succeeded(
-        "Already in the cluster, and left alone: gpu-1", "rdma/rdma_roce: 100 .* passed"
+        "Already in the cluster, and left alone: gpu-1", r"gpu-3 yes .* \(8 HCAs\) passed"
     )
     assert run.unreachable == []
 

@@ -96,7 +96,7 @@ def test_a_healthy_cluster_with_an_applications_xid_has_no_fault(site):
 def test_a_pod_that_does_not_get_its_devices_fails_the_node(site, monkeypatch, ending, said):
     monkeypatch.setattr("plugins.plugin_utils.cluster.proof.RETRY_SECONDS", 0)
     forget_proof(site, "gpu-1")
-    site.machines["gpu-1"].prints["nvidia-smi"] = ending
+    site.machines["gpu-1"].prints["echo finished"] = ending
     play.site(site, limit="gpu-1").failed_with(f"gpu-1: pod .*{said}", "gpu-1 yes .* FAILED")
     assert PROOF not in site.client.node("gpu-1")["metadata"]["annotations"]
     assert not site.client.items(f"{SYSTEM}/pods?labelSelector={PROOF}")

@@ -79,7 +79,7 @@ def test_check_mode_shows_the_plan_and_closes_nothing(site):
 def test_jobs_with_or_without_a_gpu_outlive_the_roll_and_their_nodes_return_to_service(site):
     jobs = {"training": site.users.job("training", "gpu-1", limits=GPU), "crunch": site.users.job("crunch", "t4-1")}
     upgrade(site).failed_with(
-        "gpu-1: its upgrade, because after 0 s it still runs default/training-.*gpufleet_evictable_owners=ReplicaSet,Job",
+        "gpu-1: its upgrade, because after 0 s it still runs default/training-.*owners=ReplicaSet,Job",
         "t4-1: its upgrade, because after 0 s it still runs default/crunch-",
     )
     assert {name: site.users.pods(name) for name in jobs} == jobs

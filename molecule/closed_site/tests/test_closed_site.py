@@ -220,3 +220,35 @@ def test_docker_pulls_with_the_ca_and_the_login(folder):
     result = lab.play(*arguments, playbook=STATE / "docker.yml", base=FOLDER / "hosts.ini", folder=folder).succeeded()
     assert not result.says("cHVsbGVy")
     assert "Downloaded" in lab.host("bastion").shell(f"HOME=/root docker pull {PRIVATE}/pause:3.10")
+
+
+def holders(host, *secrets):
+    """The files and the journal, of those that have one of these."""
+    patterns = " ".join(f"-e {secret}" for secret in secrets)
+    search = f"grep --recursive --files-with-matches {patterns} /etc /root /var/lib/gpufleet /var/log /run/gpufleet"
+    return host.shell(f"{search} 2>/dev/null; journalctl --no-pager | grep --label=journal -l {patterns}; true").split()
+
+
+def test_odd_passwords_reach_docker_and_nothing_else_and_go_with_their_lines(folder):
+    def apply(**variables):
+        arguments = ("--vault-password-file", STATE / "vault-key", "-vvv", "--diff")
+        place = {"playbook": STATE / "docker.yml", "base": FOLDER / "hosts.ini", "folder": folder}
+        return lab.play(*arguments, variables={"docker_version": "26", **variables}, **place).succeeded()
+
+    host, proxy = lab.host("bastion"), f"http://user:pr0xy$ecret%2F@{GATEWAY}:8080"
+    login = {"name": "registry.example.com", "username": "abc", "password": 'r3gistry\\"é\n'}
+    assert not apply(gpufleet_proxy=proxy, gpufleet_registries=[login]).says("pr0xy|r3gistry|YWJjOnIzZ2lzdHJ5")
+    assert "pr0xy" not in host.shell("systemctl show docker")
+    assert f"HTTPS_PROXY={proxy}\0" in host.shell("cat /proc/$(pidof dockerd)/environ")
+    found = holders(host, "pr0xy", "r3gistry", "YWJjOnIzZ2lzdHJ5", "cHVsbGVy")
+    assert found == ["/etc/systemd/system/docker.service.d/gpufleet.env", "/root/.docker/config.json"]
+    apply(gpufleet_registries=[])
+    assert holders(host, "pr0xy", "YWJjOnIzZ2lzdHJ5", "cHVsbGVy") == []
+
+
+def test_reset_takes_our_logins_off_the_hosts_and_names_the_snapshots(folder):
+    assert holders(lab.host("gpu-1"), "hunter2", "cHVsbGVy")
+    lab.host("cp-1").shell("mkdir -p /var/lib/gpufleet/snapshots; touch /var/lib/gpufleet/snapshots/etcd-1.db")
+    assert play(folder, "reset", gpufleet_confirm="gpufleet").succeeded().says("keeps its etcd snapshots")
+    for host in ("cp-1", "gpu-1"):
+        assert holders(lab.host(host), "hunter2", "cHVsbGVy") == []

@@ -71,7 +71,7 @@ class ControlPlane:
     """It has a network of the loopback to itself, so that it can use Kubernetes' own port."""
 
     def __init__(self, programs, folder):
-        self.programs, self.folder, self.processes = programs, folder, []
+        self.programs, self.folder, self.processes = programs, folder, {}
         chance = random.SystemRandom()
         self.network = f"127.{chance.randint(1, 254)}.{chance.randint(1, 254)}"
         self.address = f"{self.network}.1"
@@ -84,7 +84,9 @@ class ControlPlane:
     def _start(self, program, **flags):
         words = [f"--{name.replace('_', '-')}={value}" for name, value in flags.items()]
         with (self.folder / f"{program}.log").open("w") as log:
-            self.processes.append(subprocess.Popen([self.programs / program, *words], stdout=log, stderr=log, env={}))
+            self.processes[program] = subprocess.Popen(
+                [self.programs / program, *words], stdout=log, stderr=log, env={}
+            )
 
     def start(self):
         peer = f"http://{self.address}:{free_port(self.address)}"
@@ -100,6 +102,12 @@ class ControlPlane:
             max_request_bytes=10_000_000,
             unsafe_no_fsync=True,
         )
+        self.start_api_server()
+        common = {"kubeconfig": self.kubeconfig, "leader_elect": False, "secure_port": 0, "kube_api_qps": 500}
+        self._start("kube-controller-manager", controllers=CONTROLLERS, kube_api_burst=500, **common)
+        self._start("kube-scheduler", kube_api_burst=500, **common)
+
+    def start_api_server(self):
         (self.folder / "tokens.csv").write_text(f"{TOKEN},admin,admin,system:masters\nnobodys-token,nobody,nobody\n")
         self._start(
             "kube-apiserver",
@@ -123,15 +131,16 @@ class ControlPlane:
         )
         deadline = time.monotonic() + 120
         while not self.client.is_ready():
-            is_alive = all(process.poll() is None for process in self.processes)
+            is_alive = all(process.poll() is None for process in self.processes.values())
             assert is_alive and time.monotonic() < deadline, (self.folder / "kube-apiserver.log").read_text()[-3000:]
             time.sleep(0.1)
-        common = {"kubeconfig": self.kubeconfig, "leader_elect": False, "secure_port": 0, "kube_api_qps": 500}
-        self._start("kube-controller-manager", controllers=CONTROLLERS, kube_api_burst=500, **common)
-        self._start("kube-scheduler", kube_api_burst=500, **common)
+
+    def stop_api_server(self):
+        self.processes["kube-apiserver"].kill()
+        self.processes.pop("kube-apiserver").wait()
 
     def stop(self):
-        for process in reversed(self.processes):
+        for process in reversed(self.processes.values()):
             process.kill()
             process.wait()
 

@@ -8,12 +8,15 @@ import sys
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+import urllib3
+
 from tests.lab.layout import KUBERNETES, SOURCE
 
 from . import workloads
 from .client import pod_path
 from .control_plane import TOKEN
 
+QUIET_LOOKS = 8
 OPERATORS = ("gpu_operator", "network_operator", "sriov_operator")
 # Pods with this label never stop by themselves, and those with the next crash.
 STUBBORN, CRASHING = "test/stubborn", "test/crashing"
@@ -59,9 +62,17 @@ class Kubelets:
         return server.server_port
 
     def _run(self):
-        while not self.stopped.wait(0.06):
+        """A round costs more than the cluster's revision, so a quiet cluster gets few."""
+        seen, quiet = None, 0
+        while not self.stopped.wait(0.05):
             try:
-                self.round()
+                revision = self.client.get("/api/v1/namespaces?limit=1")["metadata"]["resourceVersion"]
+                quiet += 1
+                if revision != seen or quiet > QUIET_LOOKS:
+                    seen, quiet = revision, 0
+                    self.round()
+            except urllib3.exceptions.HTTPError:
+                pass  # A test has stopped the API server.
             except Exception as failure:  # The test that is running reports it.
                 self.failure = failure
 
@@ -90,7 +101,8 @@ class Kubelets:
             self._run_operators(running)
 
     def _report(self, machine, node, serving):
-        node = node or self.client.create("/api/v1/nodes", machine.name)
+        labels = {"kubernetes.io/hostname": machine.name}
+        node = node or self.client.create("/api/v1/nodes", machine.name, {"labels": labels})
         versions = machine.survey.versions
         offers = {**dict.fromkeys(_devices(node), "0"), **_offers(machine, serving), "pods": "110"}
         runtime = next(f"{name}://{versions[name]}" for name in ("containerd", "docker") if name in versions)
@@ -114,7 +126,6 @@ class Kubelets:
         if not is_current or ready not in said:
             conditions = [ready, *(one for one in said if one["type"] != "Ready")]
             self.client.patch(f"{path}/status", status={**status, "nodeInfo": info, "conditions": conditions})
-        labels = {"kubernetes.io/hostname": machine.name}
         if any("node-feature-discovery" in pod["metadata"]["name"] for pod in serving):
             vendors = {device.vendor_id for device in (*machine.survey.gpus, *machine.survey.hcas)}
             labels.update({f"feature.node.kubernetes.io/pci-{vendor}.present": "true" for vendor in vendors})

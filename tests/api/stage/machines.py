@@ -51,6 +51,8 @@ class Machine:
         survey, evidence = copy.deepcopy(_hardware(profile))
         survey.addresses, survey.prefix_lengths = {address: survey.default_interface}, {address: 24}
         survey.boot_id, survey.cgroup_version = str(uuid.uuid4()), 2
+        evidence["gpu"]["flavour"] = "proprietary"
+        evidence["modules"].append("nvidia_peermem")
         return cls(name, address, survey, evidence)
 
     def with_runtime(self):

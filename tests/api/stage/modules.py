@@ -25,6 +25,9 @@ def evidence_info(site, host, **_options):
         f"[plugins.'io.containerd.cri.v1.runtime'.containerd.runtimes.{name}.options]\nSystemdCgroup = true"
         for name in ("runc", "nvidia")
     )
+    if machine.survey.membership == "rke":
+        runtime["kind"], runtime["flags"] = "docker", []
+        runtime["text"] = '{"default-runtime": "nvidia", "runtimes": {"nvidia": {}}}'
     found = {
         "survey": machine.facts(),
         "runtime": {**runtime, "effective": effective},

@@ -125,7 +125,7 @@ class Run:
             raise Failed(result["msg"])
         return result
 
-    def module(self, name, host, **arguments):
+    def module(self, name, host, /, **arguments):
         try:
             return getattr(modules, name)(self.site, host, **arguments)
         except Refusal as refusal:

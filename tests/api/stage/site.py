@@ -39,7 +39,9 @@ class Site:
         # The inventory: each host's groups and variables, and those of all.
         self.groups, self.hosts = {}, {}
         self.variables = {f"{chart}_repository": chart_repository for chart in CHARTS}
-        self.variables.update(gpufleet_proof_timeout=30, gpufleet_settle_timeout=1, ofed_source="inbox")
+        self.variables.update(
+            gpufleet_proof_timeout=60, gpufleet_helm_timeout=60, gpufleet_settle_timeout=1, ofed_source="inbox"
+        )
         # By the name that they were first given.
         self.machines = {}
         # Plays `rke_files`, in a test that has an RKE cluster.

@@ -7,10 +7,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from plugins.module_utils import departure, kubeadm, rke2_release, ssh_account, yum
+from plugins.module_utils import departure, kubeadm, occupancy, rke2_release, ssh_account, yum
 from plugins.module_utils.errors import Refusal
 from plugins.module_utils.package_manager import Transaction
 from plugins.module_utils.systems import System
+from tests.lab.layout import run
 from tests.unit.support import FakeHost
 
 NODE = kubeadm.Registration("n1", "192.0.2.5", [])
@@ -120,3 +121,31 @@ def test_a_volume_that_stays_mounted_is_never_emptied(tmp_path):
     with pytest.raises(Refusal, match="cannot be unmounted"):
         departure.plan(host, departure.Leaver("rke", "ours")).steps[0].apply()
     assert not any(command.startswith("find") for command in host.commands)
+
+
+def test_a_host_whose_kubelet_is_another_node_is_not_cleaned(tmp_path):
+    request = "req -x509 -newkey ed25519 -nodes -subj /CN=system:node:gpu-2 -keyout -"
+    host = FakeHost(tmp_path, {occupancy.KUBELET_CERTIFICATES[0]: run("openssl", *request.split())})
+    with pytest.raises(Refusal, match="is the Node gpu-2, and not gpu-1"):
+        departure.plan(host, departure.Leaver("kubeadm", "ours", node_name="gpu-1"))
+
+
+MODERN_SSHD = {"sshd": "pubkeyacceptedalgorithms ssh-ed25519,rsa-sha2-512\n", "getent": "rke:x:1:1::/home/rke:/bin/sh"}
+
+
+@pytest.mark.parametrize(
+    ("key", "sha1", "is_let_in"),
+    [("ssh-rsa A", True, True), ("ssh-rsa A", False, False), ("ssh-ed25519 A", True, False)],
+)
+def test_sha1_is_let_in_only_for_an_old_rke_with_an_rsa_key(tmp_path, key, sha1, is_let_in):
+    steps = ssh_account.plan(FakeHost(tmp_path, {}, MODERN_SSHD), "rke", [key], sha1=sha1)
+    edits = "".join(step.diff["after"] for step in steps if step.diff)
+    assert ("Match User rke\n    PubkeyAcceptedAlgorithms +ssh-rsa\n" in edits) == is_let_in
+
+
+def test_a_crypto_policy_against_sha1_is_refused_and_left_as_it_is(tmp_path):
+    host = FakeHost(tmp_path, {"etc/os-release": "ID=rocky\nVERSION_ID=9.6\n"}, MODERN_SSHD)
+    with pytest.raises(Refusal, match="ed25519 key"):
+        ssh_account.plan(host, "rke", ["ssh-rsa A"], sha1=True)
+    host.write(ssh_account.OPENSSL_POLICY, "rh-allow-sha1-signatures = yes\n")
+    assert ssh_account.plan(host, "rke", ["ssh-rsa A"], sha1=True)

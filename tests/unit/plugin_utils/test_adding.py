@@ -21,7 +21,7 @@ from plugins.plugin_utils.cluster import (
 from plugins.plugin_utils.cluster.identity import Identity
 from plugins.plugin_utils.cluster.state import ClusterState, NodeState
 from plugins.plugin_utils.data import dig, leaves
-from plugins.plugin_utils.planning import resolve, selection, settings
+from plugins.plugin_utils.planning import join_rules, resolve, selection, settings
 from plugins.plugin_utils.planning.fleet import Fleet
 from plugins.plugin_utils.planning.inventory import Member
 from plugins.plugin_utils.planning.settings import Settings
@@ -34,7 +34,9 @@ SOCKETS = [{"hostPath": {"path": "/var/lib/kubelet/device-plugins"}}]
 
 @pytest.fixture(scope="module")
 def hardware(tmp_path_factory):
-    return replace(surveyed(with_hardware(tmp_path_factory.mktemp("root"))), addresses={"192.0.2.9": "bond0"})
+    return replace(
+        surveyed(with_hardware(tmp_path_factory.mktemp("root"))), addresses={"192.0.2.9": "bond0"}, cgroup_version=1
+    )
 
 
 @pytest.fixture
@@ -249,3 +251,10 @@ def test_an_affinity_that_no_label_of_ours_can_meet_is_refused():
     affinity = {"nodeAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": [term]}}}
     with pytest.raises(Refusal, match="do not decide"):
         placement.labels_for([plugin(affinity=affinity)], {}, [], has_nfd=False)
+
+
+@pytest.mark.parametrize(("version", "is_refused"), [("1.18.20", True), ("1.19.0", False)])
+def test_a_host_with_cgroup_v2_is_refused_for_a_kubelet_that_cannot_start_there(hardware, version, is_refused):
+    member = Member("new", frozenset(), Settings(), replace(hardware, cgroup_version=2))
+    found = list(join_rules.cgroups(Fleet([member], ClusterState(version, Identity("rke")), adding=True)))
+    assert ["systemd.unified_cgroup_hierarchy=0" in text for _host, text in found] == [True] * is_refused

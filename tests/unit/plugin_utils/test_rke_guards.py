@@ -12,7 +12,7 @@ from plugins.module_utils import rke_cluster
 from plugins.module_utils.errors import Refusal
 from plugins.module_utils.host import Host
 from plugins.module_utils.survey import Survey
-from plugins.plugin_utils.planning import settings
+from plugins.plugin_utils.planning import compatibility, settings
 from plugins.plugin_utils.planning.inventory import Member
 from plugins.plugin_utils.rke import entries, guards
 
@@ -182,3 +182,22 @@ def test_a_typed_entry_is_ours_unless_it_is_more_than_a_worker():
     assert entries.entry_for(member(), [typed], "f") is typed
     with pytest.raises(Refusal, match="other roles"):
         entries.entry_for(member(), [{**typed, "role": ["worker", "etcd"]}], "f")
+
+
+def test_a_new_entry_has_a_public_and_a_private_address_where_the_old_ones_do():
+    old = [{"address": "203.0.113.5", "internal_address": "10.1.0.5", "user": "docker", "role": ["worker"]}]
+    addresses = {"203.0.113.9": "eth0", "10.1.0.9": "eth1"}
+    survey = Survey(system={"id": "ubuntu"}, default_interface="eth0", addresses=addresses)
+    survey.prefix_lengths = dict.fromkeys(addresses, 24)
+    entry = entries.entry_for(Member("new", frozenset(), settings.read({}), survey, "198.51.100.9"), old, "f")
+    assert (entry["address"], entry["internal_address"]) == ("198.51.100.9", "10.1.0.9")
+
+
+@pytest.mark.parametrize(
+    ("rke", "kubernetes", "takes_29"),
+    [("1.1.2", "1.17.5", False), ("1.4.19", "1.23.16", False), ("1.4.19", "1.24.17", True)],
+)
+def test_ignore_docker_version_does_not_let_in_a_docker_that_refuses_the_old_api(rke, kubernetes, takes_29):
+    accepted = entries.accepted_docker(rke, kubernetes, ["20.10.24"], unchecked=True)
+    assert [not compatibility.check_docker(version, accepted) for version in ("28.5.1", "29.0.0")] == [True, takes_29]
+    assert accepted[:1] == ([] if takes_29 else ["20.10"])
