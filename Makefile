@@ -3,10 +3,10 @@ HOSTS ?= 4 32
 VENV := $(CURDIR)/.venv
 export PATH := $(VENV)/bin:$(PATH)
 LAB := $(VENV)/bin/python -m tests.lab
-SCENARIOS := default doctor closed_site
-SLOW_SCENARIOS := hosts add_node full_stack upgrade operator_driver rollouts from_release faults kernel
+SCENARIOS := default add_node upgrade doctor
+SLOW_SCENARIOS := closed_site hosts full_stack operator_driver rollouts from_release faults kernel
 
-.PHONY: setup lock lint sanity unit scenario test test-slow demo bench dist reference check-vendors lab-shell lab-down
+.PHONY: setup lock lint sanity unit coverage check scenario test test-slow demo bench dist reference check-vendors lab-shell lab-down
 
 setup: .venv/.ready
 
@@ -33,11 +33,20 @@ sanity: setup
 unit: setup
 	pytest tests/unit
 
+# More workers than cores, since the tests on the API server mostly wait.
+coverage: setup
+	mkdir -p build/coverage
+	pytest --numprocesses=4 --dist=worksteal --cov --cov-report=json:build/coverage/report.json
+	python -m tools.branch_coverage build/coverage/report.json 90
+
+check: setup
+	$(MAKE) --jobs=2 --output-sync lint coverage
+
 scenario: setup
 	$(LAB) build $(NAME)
 	trap '$(LAB) down' EXIT; $(LAB) run molecule test --scenario-name $(NAME)
 
-test: lint sanity unit
+test: check sanity
 	set -e; for name in $(SCENARIOS); do $(MAKE) scenario NAME=$$name; done
 
 test-slow: setup

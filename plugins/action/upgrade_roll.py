@@ -135,8 +135,8 @@ class ActionModule(Action):
         if not self.check_mode:
             self.roll.note_losses([])
         pending = {host: steps for host, steps in schedule["pending"].items() if host not in journal.changes}
-        for host in {*journal.postponed, *journal.failed}:
-            if host in journal.changes:
+        for host in journal.changes:
+            if host in journal.postponed or host in journal.failed:
                 pending[host] = [f"its upgrade, because {journal.postponed.get(host, 'it failed')}"]
         changing = [host for host in schedule["changing"] if host not in journal.proven] + journal.left
         failures = report.by_cause({host: [reason] for host, reason in journal.failed.items()})

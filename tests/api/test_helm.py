@@ -104,16 +104,15 @@ def test_a_version_that_does_not_come_up_is_rolled_back_and_one_that_does_not_ex
     run.failed_with("did not come up within 1 s", "ImagePullBackOff", "rolled back to v26.7.0")
 
 
-def test_a_misspelt_value_is_reported_and_a_login_comes_and_goes_with_its_entry(site):
-    secret = "/api/v1/namespaces/gpu-operator/secrets/gpufleet-registries"
+def test_a_misspelt_value_is_reported_and_a_login_comes_and_goes_with_its_entry(bare):
+    secret = "/api/v1/namespaces/kube-system/secrets/gpufleet-registries"
     login = {"name": "registry.example.com", "username": "a", "password": "b"}
-    run = play.site(
-        site, limit="cp-1", gpufleet_registries=[login], gpu_operator_values={"dcgmExportr": {"enabled": False}}
-    )
-    run.succeeded("the chart has no value dcgmExportr, so Helm ignores it. Did you mean dcgmExporter")
-    assert site.client.get(secret)
-    play.site(site, limit="cp-1").succeeded()
-    assert not site.client.get(secret)
+    options = {"name": "device_plugin", "repository": bare.variables["device_plugin_repository"]}
+    result = task(bare, "cluster_addon", registries=[login], values={"resorces": {"a": 1}}, **options)
+    assert "no value resorces, so Helm ignores it. Did you mean resources?" in result["ignored"][0]
+    assert bare.client.get(secret)
+    task(bare, "cluster_addon", **options)
+    assert not bare.client.get(secret)
 
 
 def test_resources_are_applied_once_and_waited_for(bare):

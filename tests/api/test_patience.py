@@ -12,10 +12,12 @@ from .stage import playbooks as play
 
 
 def test_a_run_that_meets_a_starting_api_server_waits_for_it(site):
-    site.control_plane.stop_api_server()
+    site.control_plane.stop_program("kube-apiserver")
     with site.meanwhile(site.control_plane.start_api_server, after=1):
         play.remove_node(site, gpufleet_remove="t4-1").succeeded()
     assert not site.client.node("t4-1")
+    # They would try again only after many seconds, which would fall to the next test.
+    site.control_plane.restart_controllers()
 
 
 @pytest.mark.parametrize(("token", "said"), [("nobodys-token", "forbidden"), ("expired", "Unauthorized")])

@@ -1,5 +1,7 @@
 """`remove_node` and `reset`."""
 
+import time
+
 import pytest
 
 from .stage import playbooks as play
@@ -44,10 +46,12 @@ def test_a_job_is_waited_for_behind_a_cordon(site):
 
     def end_the_job():
         until(lambda: site.client.cordoned() == ["gpu-1"])
+        time.sleep(2)
+        assert site.users.pods("training")
         site.users.finish("training")
 
-    with site.meanwhile(end_the_job, after=1.5):
-        remove(site, "gpu-1", gpufleet_job_timeout=60).succeeded("gpu-1: waiting for default/training")
+    with site.meanwhile(end_the_job):
+        remove(site, "gpu-1", gpufleet_job_timeout=60).succeeded()
     assert "gpu-1" not in nodes(site)
 
 

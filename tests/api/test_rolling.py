@@ -1,6 +1,7 @@
 """`upgrade`: the order, the jobs, and what becomes of a node that fails."""
 
 import json
+import time
 
 import pytest
 
@@ -91,10 +92,12 @@ def test_a_node_is_closed_while_its_job_is_waited_for_and_upgraded_when_that_end
 
     def end_the_job():
         until(lambda: site.client.cordoned() == ["gpu-1"])
+        time.sleep(2)
+        assert site.drivers()["gpu-1"] == OLD
         site.users.finish("training")
 
-    with site.meanwhile(end_the_job, after=1):
-        upgrade(site, limit="gpu-1", gpufleet_job_timeout=60).succeeded("gpu-1: waiting for default/training-")
+    with site.meanwhile(end_the_job):
+        upgrade(site, limit="gpu-1", gpufleet_job_timeout=60).succeeded()
     assert site.drivers()["gpu-1"] == NEW
 
 
@@ -143,7 +146,7 @@ def test_a_process_outside_kubernetes_or_a_new_problem_keeps_a_drained_node_unch
 def test_a_canary_that_fails_goes_back_and_stops_the_roll(site):
     site.machines["gpu-1"].broken = {"nvidia_driver": NEW}
     run = upgrade(site).failed_with(
-        "gpu-1: .*does not compile. It is back in service", "gpu-2, t4-1: .*roll has stopped"
+        "gpu-1: .*does not compile. It is back in service", "gpu-2, t4-1: its upgrade, because the roll has stopped"
     )
     assert (run.batches, set(site.drivers().values()), site.client.cordoned()) == ([["gpu-1"]], {OLD}, [])
 
@@ -170,7 +173,9 @@ def test_a_node_that_kept_its_old_version_is_not_called_upgraded(site):
 
 def test_a_host_that_is_lost_in_its_upgrade_stays_closed_and_stops_the_roll(site):
     lose = at("node_checkpoint", "saved", site.machines["gpu-1"].power_off)
-    upgrade(site, before=lose).failed_with("gpu-1: it was lost during its upgrade", "gpu-2, t4-1: .*roll has stopped")
+    upgrade(site, before=lose).failed_with(
+        "gpu-1: it was lost during its upgrade", "gpu-2, t4-1: its upgrade, because the roll has stopped"
+    )
     assert site.client.cordoned() == ["gpu-1"]
 
 

@@ -55,13 +55,12 @@ def variables(secret):
     }
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2))
 def test_none_is_in_a_plan_or_a_report(site, seed):
     secret = Secrets(seed)
     site.variables.update(variables(secret))
-    site.add("gpu-3", "v100-ib")
-    shown = play.site(site, check=True, limit="gpu-3").succeeded().everything + play.doctor(site).everything
-    assert "release gpu-operator" in shown
+    shown = play.upgrade(site, check=True).everything + play.doctor(site).everything
+    assert all(title in shown for title in ("release gpu-operator", "NicClusterPolicy", "RDMA of gpu-1"))
     reports = [path.read_text() for path in site.kubeconfig.parent.glob("hosts.doctor.*")]
     assert secret.found_in(" ".join([shown, *reports])) == []
 

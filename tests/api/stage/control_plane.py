@@ -22,6 +22,7 @@ from .client import Client
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "gpufleet-tests")
 PACKAGES = [f"kubernetes-server={KUBERNETES}", "kubernetes-helm=4.2.0", "etcd=3.4.16"]
 CONTROLLERS = "deployment,replicaset,daemonset,statefulset,job,disruption,garbagecollector,namespace"
+FEWER_COLLECTIONS = {"GOGC": "400"}
 TOKEN = "the-administrators-token"
 # The API server's own, which belong to no test.
 OWN_KEYS = (b"/registry/leases/kube-system/apiserver-", b"/registry/flowschemas/", b"/registry/ranges/")
@@ -37,7 +38,8 @@ def fetch():
     with (CACHE / "lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         programs = cached("programs", PACKAGES, install, CACHE)
-        return programs / "main/bin", charts.build(programs, [], CACHE)
+        # The real CRDs are the lab's to test. Here they would double the API server's work.
+        return programs / "main/bin", charts.build(programs, [], None, CACHE)
 
 
 def free_port(address):
@@ -85,7 +87,7 @@ class ControlPlane:
         words = [f"--{name.replace('_', '-')}={value}" for name, value in flags.items()]
         with (self.folder / f"{program}.log").open("w") as log:
             self.processes[program] = subprocess.Popen(
-                [self.programs / program, *words], stdout=log, stderr=log, env={}
+                [self.programs / program, *words], stdout=log, stderr=log, env=FEWER_COLLECTIONS
             )
 
     def start(self):
@@ -103,9 +105,18 @@ class ControlPlane:
             unsafe_no_fsync=True,
         )
         self.start_api_server()
+        self._start_controllers()
+
+    def _start_controllers(self):
         common = {"kubeconfig": self.kubeconfig, "leader_elect": False, "secure_port": 0, "kube_api_qps": 500}
         self._start("kube-controller-manager", controllers=CONTROLLERS, kube_api_burst=500, **common)
-        self._start("kube-scheduler", kube_api_burst=500, **common)
+        if "kube-scheduler" not in self.processes:
+            self._start("kube-scheduler", kube_api_burst=500, **common)
+
+    def restart_controllers(self):
+        for name in ("kube-controller-manager", "kube-scheduler"):
+            self.stop_program(name)
+        self._start_controllers()
 
     def start_api_server(self):
         (self.folder / "tokens.csv").write_text(f"{TOKEN},admin,admin,system:masters\nnobodys-token,nobody,nobody\n")
@@ -135,9 +146,9 @@ class ControlPlane:
             assert is_alive and time.monotonic() < deadline, (self.folder / "kube-apiserver.log").read_text()[-3000:]
             time.sleep(0.1)
 
-    def stop_api_server(self):
-        self.processes["kube-apiserver"].kill()
-        self.processes.pop("kube-apiserver").wait()
+    def stop_program(self, name):
+        self.processes[name].kill()
+        self.processes.pop(name).wait()
 
     def stop(self):
         for process in reversed(self.processes.values()):
@@ -157,8 +168,13 @@ class ControlPlane:
 
     def restore(self, contents):
         """Straight in etcd, which takes a moment. Again if a controller was still writing for the last test."""
-        for _attempt in range(5):
-            now = self.contents()
+        now = self.contents()
+        differing = [base64.b64decode(key) for key in now.keys() ^ contents.keys()]
+        # The DaemonSet controller remembers the rollouts that it has begun.
+        must_forget = any(key.startswith(b"/registry/controllerrevisions/") for key in differing)
+        if must_forget:
+            self.stop_program("kube-controller-manager")
+        for _attempt in range(10):
             changes = [{"request_delete_range": {"key": key}} for key in now.keys() - contents.keys()]
             changes += [
                 {"request_put": {"key": key, "value": value}}
@@ -166,6 +182,9 @@ class ControlPlane:
                 if now.get(key) != value
             ]
             if not changes:
-                return
+                break
             self._ask_etcd("txn", {"success": changes})
             time.sleep(0.1)
+            now = self.contents()
+        if must_forget:
+            self._start_controllers()

@@ -105,6 +105,8 @@ class Kubelets:
         node = node or self.client.create("/api/v1/nodes", machine.name, {"labels": labels})
         versions = machine.survey.versions
         offers = {**dict.fromkeys(_devices(node), "0"), **_offers(machine, serving), "pods": "110"}
+        # The scheduler then prefers a control plane for the operators, and no drain has to move them.
+        offers.update({"cpu": "1", "memory": "1Gi"} if machine.survey.gpus else {"cpu": "64", "memory": "64Gi"})
         runtime = next(f"{name}://{versions[name]}" for name in ("containerd", "docker") if name in versions)
         suffix = "+rke2r1" if machine.survey.membership == "rke2" else ""
         status = {

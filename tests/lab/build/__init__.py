@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from .. import real_parts
+from ..layout import upstream_data
 from . import charts, images, packages, programs, real_images, rootfs
 
 
@@ -29,4 +30,6 @@ def build():
         apt = pool.submit(packages.build, debian, binaries, old_docker.result(), real.packages)
         registry = pool.submit(images.build, debian, binaries)
         served = real_images.build(registry.result(), debian, binaries, real)
-        return Artifacts(binaries, debian / "root", apt.result(), served, charts.build(binaries, real.charts))
+        return Artifacts(
+            binaries, debian / "root", apt.result(), served, charts.build(binaries, real.charts, upstream_data())
+        )

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import yaml
 
-from ..layout import CACHE, SOURCE, run, upstream_data, write
+from ..layout import CACHE, SOURCE, run, write
 from .cache import cached
 
 CHARTS = SOURCE / "charts"
@@ -62,8 +62,7 @@ def real_crd(folders, group, plural):
     return None
 
 
-def build(programs, real_charts, cache=CACHE):
-    upstream = upstream_data()
+def build(programs, real_charts, upstream, cache=CACHE):
     crds = {
         (line, f"{place}/{plural}.json"): json.dumps(
             real_crd([upstream / folder for folder in folders] if upstream else [], group, plural)
