@@ -1,9 +1,9 @@
 from typing import Any
 
 from ..module_utils.errors import Refusal
-from ..plugin_utils import report
+from ..plugin_utils import report, stowage
 from ..plugin_utils.action import Action
-from ..plugin_utils.cluster import nodes, tokens
+from ..plugin_utils.cluster import nodes, records, tokens
 from ..plugin_utils.cluster.api import LIBRARIES, Api, Object, holds
 from ..plugin_utils.data import merge
 from ..plugin_utils.devices import changes, rdma_stack
@@ -79,4 +79,6 @@ def _brief(node: Object) -> Object:
         section: {key: value for key, value in node["metadata"].get(section, {}).items() if key.startswith("gpufleet.")}
         for section in ("labels", "annotations")
     }
+    if records.FABRIC in ours["annotations"]:
+        ours["annotations"][records.FABRIC] = stowage.stow(ours["annotations"][records.FABRIC])
     return {"metadata": {"name": node["metadata"]["name"], **ours}}

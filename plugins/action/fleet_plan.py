@@ -1,13 +1,15 @@
 import os
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 from ..module_utils.errors import Refusal
 from ..module_utils.host import Host
+from ..plugin_utils import stowage
 from ..plugin_utils.action import Action
 from ..plugin_utils.cluster import kubeconfig, lease, state
 from ..plugin_utils.cluster.api import LIBRARIES, Api, ApiError, scratch_folder
 from ..plugin_utils.data import dig
+from ..plugin_utils.devices import networks
 from ..plugin_utils.planning import access, addon_plan, inventory, resolve
 from ..plugin_utils.planning.fleet import Fleet
 
@@ -44,6 +46,10 @@ class ActionModule(Action):
         fleet = Fleet(members, cluster, adding, options["upgrading"])
         plan = resolve.resolve(fleet, task_vars["ansible_forks"], rke)
         addon_versions = addon_plan.complete(api, fleet, plan)
+        for entry in plan.hosts.values():
+            if entry.rdma_wishes:
+                stowed = networks.with_configs(entry.rdma_wishes.networks, stowage.stow)
+                entry.rdma_wishes = replace(entry.rdma_wishes, networks=stowed)
         if self.check_mode:
             path = api.kubeconfig if api else os.path.join(scratch_folder(), "not-made-yet")
         return {"changed": was_saved, **asdict(plan), "kubeconfig": path, "addon_versions": addon_versions}

@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from ...module_utils.survey import Survey
+from .. import stowage
 from ..cluster import addons, admission, drain, pods, records, resources
 from ..cluster.api import Api, Object
 from ..data import dig, merge
@@ -93,7 +94,8 @@ def wanted(
     """Without the parts that must wait for a drain."""
     layout = Fabric()
     if entry["rdma_wishes"] and not (check_mode and record.has_unnamed_rails):
-        layout = fabric.resolve(fabric.Wishes(**entry["rdma_wishes"]), record)
+        given = networks.with_configs(entry["rdma_wishes"]["networks"], stowage.fetch)
+        layout = fabric.resolve(fabric.Wishes(**{**entry["rdma_wishes"], "networks": given}), record)
     change = differences(node, Sharing(**entry["gpus"]["sharing"]), layout)
     if not addon:
         change.sharing = None

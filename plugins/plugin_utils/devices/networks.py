@@ -3,7 +3,7 @@
 import ipaddress
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -129,6 +129,12 @@ def _cni_config(given: object, place: str) -> str:
         if plugin["type"] == "ipoib" and not (plugin.get("master") and plugin.get("ipam")):
             raise Refusal(f"the config of {place} is for ipoib, which needs a master and an ipam. Add them.")
     return json.dumps(config, sort_keys=True)
+
+
+def with_configs(networks: Mapping[str, Network], change: Callable[[str], str]) -> dict[str, Network]:
+    return {
+        name: {**one, "config": change(one["config"])} if "config" in one else one for name, one in networks.items()
+    }
 
 
 def make(kind: tuple[str, str], name: str, spec: Object, namespace: str = NAMESPACE) -> Object:
