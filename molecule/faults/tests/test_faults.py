@@ -1,5 +1,6 @@
 """Runs that are killed or that lose something. Each is run again, and must end as an undisturbed one would."""
 
+import itertools
 import random
 import time
 from contextlib import contextmanager
@@ -65,6 +66,20 @@ def assert_finishes(playbook, variables, *shown):
     assert lab.finish(start(playbook, variables)).succeeded().changes == 0
 
 
+@pytest.fixture(scope="module")
+def finished():
+    """The playbooks that have run to their end."""
+    return set()
+
+
+def catch_up(finished, playbook):
+    """Finishes what an earlier test that failed has left, so that it takes no later one with it."""
+    for earlier in itertools.takewhile(lambda name: name != playbook, KILLS):
+        if earlier not in finished:
+            lab.finish(start(earlier, NEW if earlier == "upgrade" else OLD)).succeeded()
+            finished.add(earlier)
+
+
 @pytest.mark.parametrize(
     ("playbook", "variables", "shown"),
     [
@@ -73,7 +88,8 @@ def assert_finishes(playbook, variables, *shown):
         ("upgrade", NEW, "cp-1 yes v1.34.3 .* gpu-1 yes v1.34.3 .* gpu-2 yes v1.34.3 580.126.20 2/2"),
     ],
 )
-def test_a_run_that_is_killed_again_and_again_still_finishes(playbook, variables, shown):
+def test_a_run_that_is_killed_again_and_again_still_finishes(finished, playbook, variables, shown):
+    catch_up(finished, playbook)
     for titles in KILLS[playbook]:
         process = start(playbook, variables)
         try:
@@ -85,37 +101,52 @@ def test_a_run_that_is_killed_again_and_again_still_finishes(playbook, variables
         for name in ("gpu-1", "gpu-2"):
             site.wait_for(lab.host(name))
     assert_finishes(playbook, variables, shown)
+    finished.add(playbook)
 
 
 @contextmanager
 def cut_off(host):
     lab.shell(f"ip link set port{host.number} down")
     site.drop_connections()
-    yield
-    lab.shell(f"ip link set port{host.number} up")
+    try:
+        yield
+    finally:
+        lab.shell(f"ip link set port{host.number} up")
 
 
 @contextmanager
 def full_disk(host):
     folders = "/var/cache/apt/archives /var/lib/apt/lists"
     host.shell(f"for one in {folders}; do mount -t tmpfs -o size=4k full $one; head -c 4096 /dev/zero >$one/x; done")
-    yield
-    host.shell(f"umount {folders}")
+    try:
+        yield
+    finally:
+        host.shell(f"umount {folders}")
 
 
 @contextmanager
 def stopped_mirror(_host):
     (STATE / "mirror").rename(STATE / "mirror-away")
-    yield
-    (STATE / "mirror-away").rename(STATE / "mirror")
+    try:
+        yield
+    finally:
+        (STATE / "mirror-away").rename(STATE / "mirror")
 
 
-@pytest.mark.parametrize(("fault", "toolkit"), [(cut_off, "1.21"), (full_disk, "1.20"), (stopped_mirror, "1.21")])
-def test_an_upgrade_that_loses_something_stops_and_finishes_later(fault, toolkit):
+def toolkit_of_gpu_1():
+    return lab.host("gpu-1").shell("dpkg-query --show nvidia-container-toolkit")
+
+
+@pytest.mark.parametrize("fault", [cut_off, full_disk, stopped_mirror])
+def test_an_upgrade_that_loses_something_stops_and_finishes_later(finished, fault):
+    catch_up(finished, None)
+    finished.remove("upgrade")
+    toolkit = "1.20" if "1.21" in toolkit_of_gpu_1() else "1.21"
     variables = {**NEW, "nvidia_container_toolkit_version": toolkit}
     process = start("upgrade", variables)
     await_task(process, "Save its versions")
     with fault(lab.host("gpu-1")):
         lab.finish(process).failed_with("gpu-1: ", "gpu-2: its upgrade, because the roll has stopped")
     assert_finishes("upgrade", variables)
-    assert f"{toolkit}.0" in lab.host("gpu-1").shell("dpkg-query --show nvidia-container-toolkit")
+    assert f"{toolkit}.0" in toolkit_of_gpu_1()
+    finished.add("upgrade")
