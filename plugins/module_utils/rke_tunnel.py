@@ -21,6 +21,7 @@ SSH = ["ssh", "-F", os.devnull, "-oBatchMode=yes", "-oStrictHostKeyChecking=no",
 SSH += ["-oConnectTimeout=10", "-oLogLevel=INFO"]
 WITH_SHA2 = "-oPubkeyAcceptedKeyTypes=+ssh-rsa"
 WITHOUT_SHA2 = "-oPubkeyAcceptedKeyTypes=ssh-rsa*,ssh-ed25519*,ecdsa-sha2-*"
+PREPARED = "preparedByUs"
 
 # A node or the bastion, in the keys of RKE's state.
 Machine = Mapping[str, Any]
@@ -73,8 +74,14 @@ def public_keys(machine: Machine, folder: str) -> list[str]:
     return keys
 
 
+def _is_strict(machine: Machine, route: Route) -> bool:
+    """Unlike rke, ssh tries only what a server announces to all users. On a host that we prepare, SHA-1 is let in for
+    one user, and sshd itself has confirmed that."""
+    return route.signs_with_sha1 and not machine.get(PREPARED)
+
+
 def _login(machine: Machine, route: Route, scratch: str) -> list[str]:
-    options = [WITHOUT_SHA2 if route.signs_with_sha1 else WITH_SHA2]
+    options = [WITHOUT_SHA2 if _is_strict(machine, route) else WITH_SHA2]
     if not machine.get("sshAgentAuth"):
         options += ["-oIdentitiesOnly=yes", "-i", _private_copy(machine, route.folder, scratch)]
     return [*SSH, *options, "-p", str(machine.get("port") or 22), "-l", machine["user"]]
@@ -110,6 +117,10 @@ def why_unreachable(node: Machine, route: Route) -> str | None:
         finally:
             ssh.terminate()
             errors = ssh.communicate()[1]
+    if "Permission denied" in errors and _is_strict(node, route):
+        return (
+            f"{tail(errors, 1)} With an RSA key this rke needs `PubkeyAcceptedAlgorithms +ssh-rsa` there, for all users"
+        )
     return (
         f"SSH works, but {node['user']} cannot forward {far}" if connected else tail(errors, 1) or "SSH does not answer"
     )

@@ -5,11 +5,12 @@ from collections.abc import Mapping, Sequence, Set
 from functools import cached_property
 from typing import Any
 
-from ...module_utils import rke_cluster, versions
+from ...module_utils import rke_cluster, rke_tunnel, versions
 from ...module_utils.errors import Refusal
 from .. import interpreter, report
 from ..action import Action
 from ..cluster import cordons, identity, kubeconfig
+from ..cluster.admission import Admission
 from ..cluster.api import Api
 from ..data import dig
 from ..editing import rke_layout
@@ -98,10 +99,13 @@ class Session:
         _refuse(list(guards.unsupported(self.path, self.typed, self.files["halves"]["current"])))
         logins = [entries.as_in_state(entry, self.applied) for entry in newcomers]
         reach = {node["address"]: node for node in [*self.applied["nodes"], *logins] if node["address"] not in skip}
-        found = self._call(
-            "examine", reach=list(reach.values()), newcomers=logins, fingerprint=self.files["fingerprint"]
-        )
         nodes = api.items("/api/v1/nodes")
+        added = {node["metadata"]["name"] for node in nodes if Admission.on(node)}
+        probed = [
+            {**node, rke_tunnel.PREPARED: node in logins or node.get("hostnameOverride") in added}
+            for node in reach.values()
+        ]
+        found = self._call("examine", reach=probed, newcomers=logins, fingerprint=self.files["fingerprint"])
         evidence = guards.Evidence(self.path, self.typed, self.files["halves"], saved, found["wanted"], nodes, ours)
         unreachable = {
             address: [f"rke cannot reach its Docker ({cause}). Repair it, or use remove_node."]

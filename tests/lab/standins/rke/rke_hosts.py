@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shlex
 import ssl
 import subprocess
@@ -28,8 +29,6 @@ class Host:
         login = ["-i", os.path.expanduser(self.node["sshKeyPath"]), "-p", self.node["port"], "-l", self.node["user"]]
         options = ["BatchMode=yes", "StrictHostKeyChecking=no", "UserKnownHostsFile=/dev/null", "ConnectTimeout=3"]
         options += ["IdentitiesOnly=yes", "KexAlgorithms=curve25519-sha256"]
-        # Its SSH library signs with an RSA key only by SHA-1.
-        options.append("PubkeyAcceptedAlgorithms=ssh-rsa,ssh-ed25519")
         command = ["ssh", "-F/dev/null", *(f"-o{option}" for option in options), *login, self.address, *arguments]
         return subprocess.run(command, input=text, capture_output=True, text=True, check=False)
 
@@ -39,9 +38,17 @@ class Host:
             raise SystemExit(f'level=fatal msg="docker failed on host [{self.address}]: {done.stderr}"')
         return done.stdout
 
+    def _takes_its_signature(self):
+        """Its SSH library signs with the lab's RSA key by SHA-1, whatever the server announces. ssh cannot be made to."""
+        script = (
+            "key=$(mktemp -u); ssh-keygen -q -t ed25519 -N '' -f $key; "
+            f"/usr/sbin/sshd -T -h $key -C user={self.node['user']},host=a,addr=127.0.0.1; rm $key $key.pub"
+        )
+        return bool(re.search(r"(?m)^pubkeyacceptedalgorithms (.*,)?ssh-rsa(,|$)", self._ssh(script).stdout))
+
     @cached_property
     def docker_version(self):
-        forwards = "SSH-" in self._ssh("-W", "127.0.0.1:22").stdout
+        forwards = self._takes_its_signature() and "SSH-" in self._ssh("-W", "127.0.0.1:22").stdout
         return (
             forwards
             and self._ssh("DOCKER_API_VERSION=1.24 docker version --format '{{.Server.Version}}'").stdout.strip()
