@@ -4,6 +4,8 @@ import json
 
 import pytest
 
+from plugins.plugin_utils.cluster import cordons
+
 from .stage import playbooks as play
 from .stage.rke import Rke
 from .stage.run import Run
@@ -114,6 +116,18 @@ def test_rke_is_not_run_where_it_could_drain_and_turning_that_off_needs_no_rke_u
     assert "up --update-only" not in cluster.calls
     cluster.path.write_text(cluster.path.read_text().replace("drain: true", "drain: false"))
     play.add_gpu_node(bare).succeeded()
+
+
+def test_a_cordon_that_rke_lifted_under_a_killed_run_is_reported_and_put_back(bare, rke):
+    rke()
+    old, mark = bare.machines["rke-old"].address, {"key": cordons.TAINT, "value": "dead", "effect": "NoSchedule"}
+    play.add_gpu_node(bare).succeeded()
+    bare.client.patch(f"/api/v1/nodes/{old}", spec={"taints": [mark]})
+    assert f"restore the cordon of {old}" in play.add_gpu_node(bare, check=True).everything
+    assert bare.client.cordoned() == []
+    play.add_gpu_node(bare).succeeded()
+    assert bare.client.cordoned() == [old]
+    assert mark not in bare.client.node(old)["spec"].get("taints", [])
 
 
 def test_a_failed_rke_counts_its_changes_and_the_next_run_finishes(bare, rke):

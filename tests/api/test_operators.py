@@ -14,12 +14,16 @@ def drivers(site):
     return {pod["spec"]["nodeName"]: pod["spec"]["containers"][0]["image"].split(":")[1][:3] for pod in pods}
 
 
+def build_with_the_operators_driver(site):
+    site.add("cp-1", "plain", ["kube_control_plane"])
+    site.add("gpu-1", "t4")
+    site.add("gpu-2", "t4")
+    site.variables.update(nvidia_driver_source="operator", nvidia_driver_version="580.126.20")
+    play.site(site).succeeded()
+
+
 def test_the_operators_new_driver_waits_for_each_nodes_job(bare):
-    bare.add("cp-1", "plain", ["kube_control_plane"])
-    bare.add("gpu-1", "t4")
-    bare.add("gpu-2", "t4")
-    bare.variables.update(nvidia_driver_source="operator", nvidia_driver_version="580.126.20")
-    play.site(bare).succeeded()
+    build_with_the_operators_driver(bare)
     job = bare.users.job("training", "gpu-1", limits=GPU)
     bare.variables["nvidia_driver_version"] = "595.91.07"
     play.site(bare).failed_with("a change of driver.version can stop jobs")
@@ -33,6 +37,15 @@ def test_the_operators_new_driver_waits_for_each_nodes_job(bare):
     assert not [
         key for key in (*node["labels"], *node["annotations"]) if key.endswith((".skip", "/gate", ".unschedulable"))
     ]
+
+
+def test_a_driver_that_never_starts_on_the_canary_reaches_no_other_node(bare):
+    build_with_the_operators_driver(bare)
+    bare.kubelets.missing_images.add("nvcr.io/nvidia/driver:595.91.07-ubuntu24.04")
+    run = play.upgrade(bare, nvidia_driver_version="595.91.07", gpufleet_reboot_timeout=2, gpufleet_proof_timeout=1)
+    run.failed_with("gpu-1: .*after 2 s, its driver is being replaced")
+    assert (drivers(bare)["gpu-2"], bare.client.cordoned()) == ("580", ["gpu-1"])
+    assert bare.client.node("gpu-1")["metadata"]["labels"]["nvidia.com/gpu-driver-upgrade.skip"] == "true"
 
 
 def test_a_layer_changes_its_owner_only_when_the_user_has_drained_every_node(site):

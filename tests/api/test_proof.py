@@ -150,3 +150,40 @@ def test_a_lost_gpu_is_remembered_until_the_user_accepts_it(site):
 def test_a_record_that_cannot_be_read_stops_the_run(site, text, said):
     site.client.patch("/api/v1/nodes/gpu-1", metadata={"annotations": {"gpufleet.cluster/hardware": text}})
     assert play.site(site).failed_with(f"gpu-1: .*{said}").changes == 0
+
+
+def test_a_node_whose_mig_layout_failed_is_not_green(site):
+    site.add("gpu-3", "h100-ib", gpufleet_mig_layout="all-1g.10gb").offers = {"nvidia.com/gpu": 56}
+    site.machines["gpu-3"].mig_state = "failed"
+    run = play.site(site, limit="gpu-3", gpufleet_proof_timeout=3)
+    run.failed_with("gpu-3: after 3 s, its MIG layout all-1g.10gb is failed")
+
+
+def test_a_node_that_is_deleted_before_its_proof_is_not_green(site):
+    def delete(action, _options):
+        if action == "cluster_proof":
+            site.power_off("t4-1")
+            site.client.delete("/api/v1/nodes/t4-1")
+
+    play.site(site, limit="t4-1", before=delete, gpufleet_proof_timeout=0).failed_with("t4-1: .* it is not registered")
+
+
+def test_a_node_whose_plugin_is_gone_says_so(site):
+    def unlabel(action, _options):
+        if action == "cluster_proof":
+            site.client.patch("/api/v1/nodes/t4-1", metadata={"labels": {"nvidia.com/gpu.deploy.operands": "false"}})
+            until(lambda: site.client.node("t4-1")["status"]["allocatable"]["nvidia.com/gpu"] == "0")
+
+    run = play.site(site, limit="t4-1", before=unlabel, gpufleet_proof_timeout=0)
+    run.failed_with("t4-1: .* offers 0 nvidia.com/gpu instead of 1. No device plugin pod is on it")
+
+
+def test_a_plugin_that_crashes_outside_the_run_after_a_release_is_not_green(site):
+    def crash(action, _options):
+        if action == "cluster_proof":
+            site.crash(pod_path(plugin_pod(site, "gpu-2")))
+            site.kubelets.round()
+
+    values = {"dcgmExporter": {"enabled": False}}
+    run = play.site(site, limit="t4-1", before=crash, gpu_operator_values=values, gpufleet_proof_timeout=1)
+    run.failed_with("on gpu-2: CrashLoopBackOff")

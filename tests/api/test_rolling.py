@@ -134,6 +134,15 @@ def test_a_node_that_cannot_be_emptied_is_left_as_it_was(site, obstacle, cause):
     assert (site.users.pods("web") == served) == (obstacle == "budget")
 
 
+def test_a_pod_that_the_api_refuses_to_evict_keeps_its_node_as_it_was(site):
+    served = site.users.service("web", "gpu-1")
+    site.users.protect("web")
+    spec = {"minAvailable": 0, "selector": {"matchLabels": {"app": "web"}}}
+    site.client.create("/apis/policy/v1/namespaces/default/poddisruptionbudgets", "second", spec=spec)
+    upgrade(site, limit="gpu-1").failed_with("cannot be evicted: .*more than one PodDisruptionBudget")
+    assert (site.drivers()["gpu-1"], site.client.cordoned(), site.users.pods("web")) == (OLD, [], served)
+
+
 def test_a_process_outside_kubernetes_or_a_new_problem_keeps_a_drained_node_unchanged(site):
     site.machines["gpu-1"].gpu_users = "these processes use its GPUs: python (7)"
     fill_disk = at("upgrade_roll", "drain", lambda: site.machines["t4-1"].problems.append("its disk is full."))

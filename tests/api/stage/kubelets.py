@@ -133,7 +133,7 @@ class Kubelets:
             labels.update({f"feature.node.kubernetes.io/pci-{vendor}.present": "true" for vendor in vendors})
         present = node["metadata"].get("labels", {})
         if "nvidia.com/mig.config" in present and "nvidia.com/mig.config.state" not in present:
-            labels["nvidia.com/mig.config.state"] = "success"
+            labels["nvidia.com/mig.config.state"] = machine.mig_state
         if not labels.items() <= present.items():
             self.client.patch(path, metadata={"labels": labels})
 

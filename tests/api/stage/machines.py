@@ -44,6 +44,8 @@ class Machine:
     # By a word in a pod's script, what that pod prints here instead.
     prints: dict = field(default_factory=dict)
     checkpoint: dict = field(default_factory=dict)
+    # What its MIG manager makes of a layout.
+    mig_state: str = "success"
     reboots: int = 0
 
     @classmethod

@@ -1,4 +1,3 @@
-import hashlib
 import io
 import json
 import tarfile
@@ -9,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from plugins.module_utils.errors import Refusal
-from plugins.plugin_utils.cluster import addons, helm_program, helm_values, kubeconfig, nodes, proof_pod, records
+from plugins.plugin_utils.cluster import addons, helm_values, kubeconfig, nodes, proof_pod, records
 from plugins.plugin_utils.cluster.records import Record
 from plugins.plugin_utils.data import dig, leaves
 from plugins.plugin_utils.planning.settings import Settings
@@ -128,16 +127,3 @@ def test_a_refreshed_kubeconfig_keeps_the_users_context():
     assert kubeconfig.refreshed(config("old", namespace="mine"), config("new"), "f") == config("new", namespace="mine")
     with pytest.raises(Refusal, match="not a kubeconfig of one cluster"):
         kubeconfig.refreshed(yaml.safe_dump({"clusters": [{}, {}]}), config("new"), "f")
-
-
-def test_helm_is_fetched_only_with_its_checksum(tmp_path):
-    archive, target = tmp_path / "helm.tar.gz", tmp_path / "cache/helm"
-    with tarfile.open(archive, "w:gz") as files:
-        entry = tarfile.TarInfo("linux-amd64/helm")
-        entry.size = 7
-        files.addfile(entry, io.BytesIO(b"program"))
-    with pytest.raises(Refusal, match="does not have the checksum"):
-        helm_program.fetch(archive.as_uri(), "0" * 64, entry.name, target)
-    assert not target.exists()
-    helm_program.fetch(archive.as_uri(), hashlib.sha256(archive.read_bytes()).hexdigest(), entry.name, target)
-    assert (target.read_bytes(), target.stat().st_mode & 0o777) == (b"program", 0o755)

@@ -257,3 +257,61 @@ def test_a_host_without_evidence_is_reported_with_the_cause(case, result, cause)
     case.facts = {"pcie": case["pcie"], **evidence.of("silent", result)}
     (finding,) = doctor.examine([case], None).findings
     assert (finding.check, finding.evidence) == ("reachable", f"{cause}.")
+
+
+def label(case, **labels):
+    case.node["metadata"]["labels"].update({f"nvidia.com/{key.replace('_', '.')}": on for key, on in labels.items()})
+
+
+def learn(case, **facts):
+    case.facts = merge(case.facts, facts)
+
+
+def without_plugin(case, place, agents=False):
+    del case.pods[place]
+    if agents:
+        del case.cluster.agents[place]
+
+
+def first_rail(case):
+    return case.survey.compute_hcas[0]
+
+
+def flap(case):
+    before = {"boot_id": case.survey.boot_id, "link_downs": {"mlx5_0": 1}}
+    learn(case, baseline=before, rdma={"link_downs": {"mlx5_0": 4}})
+
+
+SYMPTOMS = {
+    "no NVIDIA GPU is on its PCI bus": lambda case: case.survey.gpus.clear(),
+    "there is no NVIDIA module for kernel": lambda case: (learn(case, modules=[]), case.survey.versions.clear()),
+    "the next kernel, 7.0, has no NVIDIA module": lambda case: learn(case, gpu={"unbuilt_kernels": ["7.0"]}),
+    "/etc/cdi/a.yaml names libcuda.so.1.2, which is gone": lambda case: learn(
+        case, gpu={"stale_specs": {"/etc/cdi/a.yaml": "libcuda.so.1.2"}}
+    ),
+    "/dev/char lacks links": lambda case: learn(case, gpu={"has_device_links": False}),
+    "nvidia-container-toolkit-a": lambda case: case.pods.append(crashing("nvidia-container-toolkit-a")),
+    "containerd has no nvidia runtime": lambda case: case.facts["runtime"]["handlers"].pop("nvidia"),
+    "Set SystemdCgroup = true": lambda case: learn(case, runtime={"handlers": {"nvidia": False}}),
+    "it has not joined the cluster": lambda case: vars(case.survey).update(membership=None),
+    "the kubelet is not running: no swap": lambda case: learn(case, kubelet={"running": False, "error": "no swap"}),
+    "the cluster has no such Node": lambda case: vars(case).update(node={}),
+    "keeps the operator's pods off": lambda case: (without_plugin(case, 0), label(case, gpu_deploy_operands="false")),
+    "its MIG layout own failed": lambda case: label(case, mig_config="own", mig_config_state="failed"),
+    "it has no HCA for compute": lambda case: case.survey.hcas.clear(),
+    "/dev/infiniband has no umad. Load ib_umad": lambda case: learn(case, rdma={"devices": ["uverbs0", "rdma_cm"]}),
+    "rdma system set netns shared": lambda case: learn(case, rdma={"exclusive": True}),
+    "the next kernel, 7.0, lacks the vendor's RDMA": lambda case: learn(case, rdma={"unbuilt_kernels": ["7.0"]}),
+    "has a GUID of zero": lambda case: learn(case, rdma={"guids": {first_rail(case).name: "0000:0000:0000:0000"}}),
+    "the link of mlx5_0 went down 3 times": flap,
+    "the cluster has no RDMA device plugin": lambda case: without_plugin(case, 1, agents=True),
+    "no RDMA plugin pod is on it": lambda case: without_plugin(case, 1),
+    "its config is not JSON": lambda case: vars(case.cluster).update(pool_problem="its config is not JSON."),
+}
+
+
+@pytest.mark.parametrize("said", SYMPTOMS)
+def test_a_symptom_is_named_with_its_cause(case, said):
+    SYMPTOMS[said](case)
+    findings = doctor.examine([case], case.cluster).findings
+    assert said in " ".join(f"{one.evidence} {one.fix}" for one in findings)

@@ -39,7 +39,7 @@ class Host:
         return done.stdout
 
     def _takes_its_signature(self):
-        """Its SSH library signs with the lab's RSA key by SHA-1, whatever the server announces. ssh cannot be made to."""
+        """Its SSH library signs an RSA key's login by SHA-1, whatever the server announces. ssh cannot."""
         script = (
             "key=$(mktemp -u); ssh-keygen -q -t ed25519 -N '' -f $key; "
             f"/usr/sbin/sshd -T -h $key -C user={self.node['user']},host=a,addr=127.0.0.1; rm $key $key.pub"
