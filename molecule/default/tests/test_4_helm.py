@@ -133,7 +133,8 @@ def widget(group, **spec):
 
 def test_a_resource_is_planned_before_its_crd_exists_and_then_held_to_it():
     group = "strict.example.com"
-    assert resource(widget(group, shape="round"), "--check", "--diff").succeeded().says(r"\+ shape: round")
+    planned = resource(widget(group, shape="round"), "--check", "--diff").succeeded()
+    assert planned.says(r"\+ shape: '\*+'")
     resource(widget_crd(group, "shape", "colour")).succeeded()
     resource(widget(group, shape="round", colour="red")).succeeded()
     assert resource(widget(group, shape="round", colour="red")).succeeded().changes == 0
