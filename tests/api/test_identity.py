@@ -128,3 +128,23 @@ def test_any_control_plane_that_answers_gives_the_credentials(site):
     site.groups = {"cp-0": site.groups.pop("cp-0"), **site.groups}
     play.remove_node(site, gpufleet_remove="cp-0").succeeded("cp-0: it was not reached, so it was not cleaned")
     assert is_untouched(site)
+
+
+def test_another_machine_never_takes_the_name_of_a_ready_node(site):
+    site.unlist("gpu-1")
+    site.list("gpu-1", site.add("spare", "t4").address, ["kube_node"])
+    site.unlist("spare")
+    play.site(site).failed_with("gpu-1: the cluster has a Ready node of this name, and it is another machine")
+    assert is_untouched(site)
+
+
+def test_a_control_plane_that_is_listed_as_a_worker_is_refused(site):
+    machine = site.add("cp-2", "plain", ["kube_node"])
+    machine.install(site.machines["cp-1"].survey.versions)
+    site.start_control_plane(machine, "cp-2", site.variables)
+    assert play.site(site).failed_with("cp-2: it runs the control plane. Check its groups").changes == 0
+
+
+def test_what_a_cluster_was_made_with_cannot_change(site):
+    run = play.site(site, kubeadm_service_subnet="10.97.0.0/16")
+    assert run.failed_with("kubeadm_service_subnet is not what the cluster was made with").changes == 0

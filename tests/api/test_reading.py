@@ -42,6 +42,17 @@ def test_verify_sees_an_all_reduce_over_tcp_and_a_failed_diagnostic(site):
     run.failed_with("gpu-2 nccl fault NCCL fell back to TCP", "t4-1 dcgm fault DCGM's diagnostic failed: Memory Fail")
 
 
+def test_verify_fails_a_node_whose_pods_get_no_gpu_no_hca_or_little_locked_memory(site):
+    site.offer("t4-1", gpu=0)
+    site.machines["gpu-1"].prints["prlimit"] = 0, "finished\nlocked unlimited\n"
+    site.machines["gpu-2"].prints["prlimit"] = 0, "uverbs0\nfinished\nlocked 65536\n"
+    play.verify(site).failed_with(
+        "t4-1 .* offers (no|0) GPU",
+        "gpu-1 rdma devices fault its pod: did not get /dev/infiniband/uverbs0",
+        "gpu-2 rdma devices fault its pods may lock only 65536 bytes",
+    )
+
+
 def test_verify_spares_jobs_and_fails_when_it_has_tested_nothing(site):
     job = site.users.job("training", "t4-1", limits={"nvidia.com/gpu": 1})
     site.client.cordon("gpu-1")

@@ -3,6 +3,7 @@
 import copy
 import json
 import re
+from dataclasses import replace
 
 import pytest
 
@@ -81,6 +82,7 @@ def own_configs(**configs):
 
 
 OF_ALL_HOSTS = {
+    "1.30 or newer": {"kubeadm_version": "1.29"},
     "kubeadm_pod_subnet is not an IPv4 network": {"kubeadm_pod_subnet": "10.244.0.0/33"},
     "kubeadm_pod_subnet and kubeadm_service_subnet overlap": {"kubeadm_service_subnet": "10.244.8.0/24"},
     "its network 192.0.2.0/24 on .* overlaps kubeadm_pod_subnet": {"kubeadm_pod_subnet": "192.0.0.0/16"},
@@ -208,6 +210,21 @@ def test_a_wish_that_one_machine_cannot_meet(inventory, said):
     survey = inventory.surveys["a"]
     vars(survey).update({**found, "system": {**survey.system, **found.get("system", {})}})
     inventory.assert_refused(said)
+
+
+def test_a_pool_that_matches_on_no_node_is_refused_beside_one_that_does(inventory):
+    for name in "ab":
+        inventory.surveys[name].membership = "kubeadm"
+    inventory.variables["all"] = pools(pool(ifNames=[RAIL]), pool("idle", ifNames=["ib9"]))
+    inventory.assert_refused("the selectors of rdma/idle .* match nothing here")
+
+
+@pytest.mark.parametrize(("device", "said"), [("1eb8", "cannot do MIG"), ("ffff", "is not known for its GPU ffff")])
+def test_a_named_mig_layout_needs_a_gpu_that_has_it(inventory, device, said):
+    survey = inventory.surveys["a"]
+    survey.gpus = [replace(gpu, device_id=device) for gpu in survey.gpus]
+    inventory.variables["a"] = {"gpufleet_mig_layout": "all-balanced"}
+    inventory.assert_refused(f"a: .*{said}")
 
 
 def test_pods_never_get_the_management_interface(inventory):

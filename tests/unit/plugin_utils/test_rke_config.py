@@ -144,3 +144,21 @@ def test_the_module_works_alone_and_keeps_every_other_byte(tmp_path):
     assert path.read_bytes() == before.replace(b"services", ENTRY.replace("\n", "\r\n").encode() + b"services")
     assert [backup.read_bytes() for backup in tmp_path.glob("*~")] == [before]
     assert "SUCCESS" in run_module("rke_config", arguments).stdout
+
+
+@pytest.mark.parametrize(
+    ("text", "node", "said"),
+    [
+        (PLAIN, {**NEW, "user": ""}, "needs an address and a user"),
+        (PLAIN, {**NEW, "taints": ["gpu=on:NoSchedule"]}, "taints as a list of key, value and effect"),
+        ("nodes: [a]\n", NEW, "is not a list of entries with an address"),
+    ],
+)
+def test_a_malformed_entry_is_refused_whether_new_or_old(text, node, said):
+    with pytest.raises(Refusal, match=said):
+        rke.add(text, [node], "f")
+
+
+def test_the_last_node_is_never_removed():
+    with pytest.raises(Refusal, match="without nodes"):
+        rke.remove(PLAIN, ["a"], "f")

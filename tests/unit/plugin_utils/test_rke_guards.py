@@ -201,3 +201,25 @@ def test_ignore_docker_version_does_not_let_in_a_docker_that_refuses_the_old_api
     accepted = entries.accepted_docker(rke, kubernetes, ["20.10.24"], unchecked=True)
     assert [not compatibility.check_docker(version, accepted) for version in ("28.5.1", "29.0.0")] == [True, takes_29]
     assert accepted[:1] == ([] if takes_29 else ["20.10"])
+
+
+OWN_ENTRY = {"address": "192.0.2.9", "user": "docker", "role": ["worker"]}
+
+
+@pytest.mark.parametrize(
+    ("typed", "variables", "said"),
+    [
+        ([OWN_ENTRY, {**OWN_ENTRY, "address": "gpu-9"}], {}, "both seem to be this host"),
+        ([{**OWN_ENTRY, "user": "root"}], {}, "RKE cannot use root"),
+        ([OWN_ENTRY], {"rke_user": "other"}, "rke_user is not the user of its entry"),
+    ],
+)
+def test_a_typed_entry_that_cannot_work_is_refused(typed, variables, said):
+    with pytest.raises(Refusal, match=said):
+        entries.entry_for(member(**variables), typed, "f")
+
+
+def test_a_new_entry_spells_out_what_the_old_ones_do():
+    old = [{"address": "10.1.0.5", "internal_address": "10.1.0.5", "port": "22", "user": "docker", "role": ["worker"]}]
+    entry = entries.entry_for(member(), old, "f")
+    assert (entry["address"], entry["internal_address"], entry["port"]) == ("192.0.2.9", "192.0.2.9", "22")
