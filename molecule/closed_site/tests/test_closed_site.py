@@ -226,7 +226,8 @@ def holders(host, *secrets):
     """The files and the journal, of those that have one of these."""
     patterns = " ".join(f"-e {secret}" for secret in secrets)
     search = f"grep --recursive --files-with-matches {patterns} /etc /root /var/lib/gpufleet /var/log /run/gpufleet"
-    return host.shell(f"{search} 2>/dev/null; journalctl --no-pager | grep --label=journal -l {patterns}; true").split()
+    journal = f"journalctl --no-pager | grep --label=journal --files-with-matches {patterns}"
+    return host.shell(f"{search} 2>/dev/null || true; {journal} || true").split()
 
 
 def test_odd_passwords_reach_docker_and_nothing_else_and_go_with_their_lines(folder):
